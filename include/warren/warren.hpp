@@ -1,0 +1,4 @@
+#pragma once
+
+// The whole client API.
+#include <warren/client.hpp>
