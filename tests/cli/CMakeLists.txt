@@ -1,0 +1,8 @@
+find_package(Python3 3.10 REQUIRED COMPONENTS Interpreter)
+
+foreach(name admin command examples output patterns publish usage)
+  add_test(NAME cli.${name} COMMAND Python3::Interpreter -B -m unittest -v test_${name}
+           WORKING_DIRECTORY ${CMAKE_CURRENT_SOURCE_DIR})
+  set_tests_properties(cli.${name} PROPERTIES
+                       ENVIRONMENT WARREN_BIN=${CMAKE_RUNTIME_OUTPUT_DIRECTORY} TIMEOUT 300)
+endforeach()

@@ -1,0 +1,46 @@
+#pragma once
+
+#include <chrono>
+#include <cstddef>
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <utility>
+#include <vector>
+#include <warren/client.hpp>
+
+namespace warren::cli {
+
+enum class Format : std::uint8_t { text, json, null, raw };
+
+/// What a command line asks for. Each verb reads the members that it has flags for.
+struct Invocation {
+  void (*verb)(const Client&, const Invocation&) = nullptr;
+  ConnectOptions connection;
+
+  std::optional<std::string> queue;
+  QueueOptions queue_options;
+  std::optional<std::string> exchange;
+  std::optional<ExchangeType> exchange_type;
+  std::string key;
+  std::vector<std::string> keys;
+
+  /// Unset means standard input.
+  std::optional<std::string> body;
+  /// Set if the input is many messages.
+  std::optional<char> separator;
+  std::string correlation_id;
+  std::string reply_to;
+  std::string content_type;
+  std::vector<std::pair<std::string, std::string>> headers;
+  bool mandatory = false;
+  bool skip_full = false;
+
+  ConsumeOptions consume_options;
+  std::optional<std::size_t> count;
+  std::optional<Timeout> timeout;
+  std::vector<std::string> command;
+  Format format = Format::text;
+};
+
+}  // namespace warren::cli

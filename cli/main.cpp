@@ -1,0 +1,44 @@
+#include <exception>
+#include <warren/warren.hpp>
+
+#include "command_line.hpp"
+#include "descriptor.hpp"
+#include "text.hpp"
+
+namespace {
+
+int exit_code(warren::Errc code) {
+  switch (code) {
+    case warren::Errc::invalid_argument:
+      return 2;
+    case warren::Errc::no_broker:
+      return 3;
+    case warren::Errc::timeout:
+      return 4;
+    default:
+      return 1;
+  }
+}
+
+}  // namespace
+
+int main(int argc, char** argv) {
+  using namespace warren::cli;
+  try {
+    reserve_standard_streams();
+    if (auto args = parse_command_line({argv + 1, argv + argc})) {
+      if (args->connection.dir.empty()) {
+        args->connection.dir = warren::default_dir();
+      }
+      args->connection.on_error = [](const warren::Error& error) { note(error.what()); };
+      args->verb(warren::connect(args->connection), *args);
+    }
+    return 0;
+  } catch (const warren::Error& error) {
+    note(error.what());
+    return exit_code(error.code());
+  } catch (const std::exception& error) {
+    note(error.what());
+    return 1;
+  }
+}

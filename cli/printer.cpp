@@ -1,0 +1,122 @@
+#include "printer.hpp"
+
+#include <fmt/format.h>
+#include <unistd.h>
+
+#include <climits>
+
+#include "descriptor.hpp"
+#include "json.hpp"
+#include "text.hpp"
+
+namespace warren::cli {
+namespace {
+
+bool is_utf8(std::string_view text) {
+  try {
+    return !Json(text).dump().empty();
+  } catch (const Json::type_error&) {
+    return false;
+  }
+}
+
+Json describe(const Delivery& message) {
+  Json headers = Json::object();
+  for (const Header& header : message.headers()) {
+    headers[std::string(header.name)] = header.value;
+  }
+  Json result{{"queue", message.queue()},       {"exchange", message.exchange()},
+              {"key", message.key()},           {"correlation_id", message.correlation_id()},
+              {"reply_to", message.reply_to()}, {"content_type", message.content_type()},
+              {"headers", std::move(headers)},  {"redelivered", message.redelivered()},
+              {"attempt", message.attempt()}};
+  if (is_utf8(message.text())) {
+    result["body"] = message.text();
+  } else {
+    result["body_hex"] = fmt::format("{:02x}", fmt::join(message.bytes(), ""));
+  }
+  return result;
+}
+
+void release_unsettled(std::span<Delivery> messages) {
+  for (Delivery& message : messages) {
+    if (message) {
+      message.release();
+    }
+  }
+}
+
+}  // namespace
+
+// A pipe takes PIPE_BUF bytes whole or not at all, so neither a signal nor another consumer that
+// shares the pipe can tear a line.
+Printer::Printer(Format format)
+    : format_(format),
+      terminal_(::isatty(STDOUT_FILENO) == 1),
+      write_limit_(output_is_pipe() ? PIPE_BUF : 65536) {}
+
+void Printer::print(std::string_view body) {
+  buffer_.clear();
+  append(body);
+  write_output(buffer_);
+}
+
+std::size_t Printer::print(std::span<Delivery> messages) {
+  try {
+    const std::size_t acked = write_and_ack(messages);
+    release_unsettled(messages.subspan(acked));
+    return acked;
+  } catch (...) {
+    release_unsettled(messages);
+    throw;
+  }
+}
+
+void Printer::append(std::string_view body) {
+  if (terminal_ && format_ != Format::raw) {
+    buffer_ += printable(body);
+  } else {
+    buffer_ += body;
+  }
+  if (format_ == Format::null) {
+    buffer_ += '\0';
+  } else if (format_ == Format::text && !body.ends_with('\n')) {
+    buffer_ += '\n';
+  }
+}
+
+void Printer::append(const Delivery& message) {
+  if (format_ == Format::json) {
+    buffer_ += json_line(describe(message));
+  } else {
+    append(message.text());
+  }
+}
+
+std::size_t Printer::write_and_ack(std::span<Delivery> messages) {
+  std::size_t acked = 0;
+  // Writes the buffer's first `size` bytes, which hold the unacked messages before `end`.
+  const auto flush = [&](std::size_t size, std::size_t end) {
+    if (!write_output(std::string_view(buffer_).substr(0, size))) {
+      return false;
+    }
+    buffer_.erase(0, size);
+    while (acked < end) {
+      messages[acked++].ack();
+    }
+    return true;
+  };
+
+  buffer_.clear();
+  for (std::size_t i = 0; i < messages.size(); ++i) {
+    const std::size_t before = buffer_.size();
+    append(messages[i]);
+    if (buffer_.size() > write_limit_ && !flush(before, i)) {
+      return acked;
+    }
+  }
+  flush(buffer_.size(), messages.size());
+  return acked;
+}
+
+}  // namespace warren::cli

@@ -1,0 +1,76 @@
+#include "quantity.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <cctype>
+#include <charconv>
+#include <cmath>
+#include <map>
+#include <optional>
+#include <stdexcept>
+#include <string>
+
+#include "text.hpp"
+
+namespace warren::cli {
+namespace {
+
+using Units = std::map<std::string, double>;
+
+/// Above this, a double skips whole numbers.
+constexpr double largest = 0x1p53;
+
+std::optional<double> scaled(std::string_view text, const Units& units) {
+  double number = 0;
+  const char* const last = text.data() + text.size();
+  const auto [end, error] = std::from_chars(text.data(), last, number, std::chars_format::fixed);
+  std::string unit(end, last);
+  std::ranges::transform(unit, unit.begin(), [](unsigned char c) { return std::tolower(c); });
+  const auto found = units.find(unit);
+  if (error != std::errc{} || found == units.end()) {
+    return {};
+  }
+  const double value = number * found->second;
+  return value >= 0 && value < largest ? std::optional(value) : std::nullopt;
+}
+
+[[noreturn]] void refuse(std::string_view text, std::string_view expected) {
+  throw std::invalid_argument(fmt::format("{} is not {}", in_quotes(text), expected));
+}
+
+}  // namespace
+
+std::size_t parse_count(std::string_view text) {
+  const std::optional<double> count = scaled(text, {{"", 1}});
+  if (!count || *count < 1 || text.find('.') != std::string_view::npos) {
+    refuse(text, "a whole number of 1 or more");
+  }
+  return static_cast<std::size_t>(*count);
+}
+
+std::size_t parse_size(std::string_view text) {
+  Units units{{"", 1}, {"b", 1}};
+  for (const auto& [prefix, factor] : Units{{"k", 0x1p10}, {"m", 0x1p20}, {"g", 0x1p30}}) {
+    units[prefix] = units[prefix + "b"] = units[prefix + "ib"] = factor;
+  }
+  const std::optional<double> size = scaled(text, units);
+  if (!size || *size != std::floor(*size)) {
+    refuse(text, "a whole number of bytes, such as 4096, 64K, 256MiB or 1G");
+  }
+  return static_cast<std::size_t>(*size);
+}
+
+Timeout parse_duration(std::string_view text) {
+  if (text == "forever") {
+    return forever;
+  }
+  const std::optional<double> seconds =
+      scaled(text, {{"us", 1e-6}, {"ms", 1e-3}, {"", 1}, {"s", 1}, {"m", 60}, {"h", 3600}});
+  if (!seconds) {
+    refuse(text, "a duration, such as 500ms, 2s, 1.5m, 1h or forever");
+  }
+  return std::chrono::duration<double>(*seconds);
+}
+
+}  // namespace warren::cli

@@ -1,0 +1,34 @@
+#pragma once
+
+#include "invocation.hpp"
+
+// A verb that returns has succeeded; what it throws decides the exit code.
+namespace warren::cli {
+
+// send.cpp
+void publish(const Client& mq, const Invocation& args);
+void call(const Client& mq, const Invocation& args);
+
+// receive.cpp
+void consume(const Client& mq, const Invocation& args);
+void subscribe(const Client& mq, const Invocation& args);
+void serve(const Client& mq, const Invocation& args);
+
+// admin.cpp
+void declare_queue(const Client& mq, const Invocation& args);
+void purge_queue(const Client& mq, const Invocation& args);
+void delete_queue(const Client& mq, const Invocation& args);
+void declare_exchange(const Client& mq, const Invocation& args);
+void delete_exchange(const Client& mq, const Invocation& args);
+void bind(const Client& mq, const Invocation& args);
+void unbind(const Client& mq, const Invocation& args);
+
+// listing.cpp
+void list_queues(const Client& mq, const Invocation& args);
+void show_queue(const Client& mq, const Invocation& args);
+void list_exchanges(const Client& mq, const Invocation& args);
+void show_exchange(const Client& mq, const Invocation& args);
+void route(const Client& mq, const Invocation& args);
+void status(const Client& mq, const Invocation& args);
+
+}  // namespace warren::cli

@@ -1,0 +1,104 @@
+"""Declaring, listing, binding and deleting."""
+
+from harness import BrokerTest
+
+
+class Queues(BrokerTest):
+    def test_declare_sets_each_option_and_no_other(self):
+        self.warren("queue", "declare", "plain")
+        self.warren("queue", "declare", "tuned", "--overflow", "drop-oldest", "--max-bytes",
+                    "1.5MiB", "--max-messages", "010", "--auto-delete", "--preallocate")
+        self.assertEqual([queue["options"] for queue in self.json("queue", "list")], [
+            {}, {"overflow": "drop_oldest", "max_bytes": 1572864, "max_messages": 10,
+                 "auto_delete": True, "preallocate": True}])
+
+    def test_a_conflict_names_the_option(self):
+        for _ in range(2):
+            self.warren("queue", "declare", "q", "--overflow", "reject")
+        self.refused(1, ["overflow"], "queue", "declare", "q", "--overflow", "block")
+
+    def test_list_is_a_table(self):
+        self.fill("café", b"a", b"b")
+        heading, row = self.warren("queue", "list").stdout.decode().splitlines()
+        self.assertEqual(heading.split()[:4], ["NAME", "READY", "HELD", "CONSUMERS"])
+        self.assertEqual(row.split()[:4], ["café", "2", "0", "0"])
+        self.assertEqual(row.index("2"), heading.index("READY"))
+
+    def test_purge_and_delete(self):
+        self.fill("q", b"a", b"b")
+        self.assertEqual(self.warren("queue", "purge", "q").stdout, b"2\n")
+        self.assert_counts("q", ready=0, dropped=2)
+        self.warren("queue", "delete", "q")
+        self.assertEqual(self.json("queue", "list"), [])
+
+    def test_a_missing_name_is_an_error_and_creates_nothing(self):
+        for words in ("queue show", "queue purge", "queue delete", "exchange show",
+                      "exchange delete", "subscribe", "route", "publish --exchange"):
+            self.refused(1, ["nope"], *words.split(), "nope")
+        self.refused(1, ["nope"], "bind", "nope", "q")
+        self.assertEqual(self.json("queue", "list"), [])
+
+    def test_a_name_or_key_over_the_limit_is_refused(self):
+        self.warren("queue", "declare", "n" * 255)
+        self.refused(2, ["255"], "queue", "declare", "n" * 256)
+        self.refused(2, ["255"], "publish", "--exchange", "", "--key", "k" * 256, "a")
+
+    def test_odd_names_stay_text(self):
+        for name in (b"a\x1b[2J\nb", b"\xff\xc3"):
+            self.assertNotIn(b"\x1b", self.warren("bind", "x", name, "--type", "fanout").stderr)
+        self.assertEqual(self.warren("route", "x").stdout, b'"a\\x1b[2J\\nb"\n"\\xff\\xc3"\n')
+        self.assertEqual(self.json("route", "x"), ["a\x1b[2J\nb", "\ufffd\ufffd"])
+        for output in (self.warren("queue", "list").stdout,
+                       self.warren("exchange", "show", "x").stdout,
+                       self.warren("queue", "show", b"\x1b\xff", code=1).stderr):
+            self.assertTrue(output.decode().replace("\n", "").isprintable(), output)
+
+
+class Exchanges(BrokerTest):
+    def test_bind_route_and_unbind(self):
+        self.warren("exchange", "declare", "x", "--type", "topic")
+        self.warren("bind", "x", "all", "#")
+        self.warren("bind", "x", "com", "*.com")
+        self.assertEqual(self.warren("route", "x", "a.com").stdout, b"all\ncom\n")
+        self.warren("unbind", "x", "all", "#")
+        self.assertEqual(self.warren("route", "x", "a.com").stdout, b"com\n")
+        self.assertEqual(self.warren("route", "x", "a.org").stdout, b"")
+        self.assert_counts("com", published=0)
+
+    def test_show_has_the_bindings_of_one_object(self):
+        self.warren("bind", "x", "q", "k", "--type", "direct")
+        self.warren("bind", "y", "r", "--type", "fanout")
+        bindings = [{"exchange": "x", "queue": "q", "key": "k"}]
+        self.assertEqual(self.json("exchange", "show", "x"),
+                         {"name": "x", "type": "direct", "bindings": bindings, "unroutable": 0})
+        self.assertEqual(self.json("queue", "show", "q")["bindings"], bindings)
+        self.assertTrue(self.warren("queue", "show", "q").stdout.endswith(
+            b"\n\nEXCHANGE  QUEUE  KEY\nx         q      k\n"))
+
+    def test_another_type_conflicts_until_the_exchange_is_deleted(self):
+        self.warren("exchange", "declare", "x", "--type", "topic")
+        self.refused(1, ["topic"], "exchange", "declare", "x", "--type", "fanout")
+        self.warren("exchange", "delete", "x")
+        self.warren("exchange", "declare", "x", "--type", "fanout")
+        self.assertRegex(self.warren("exchange", "list").stdout, rb"\nx +fanout +0 +0\n")
+
+    def test_a_subscriber_takes_odd_keys_and_queue_options(self):
+        self.start("subscribe", "x", "--type", "direct", "[a,b]", "", "++", "--max-messages", "1")
+        self.await_field("exchange", "x", "bindings", 3)
+        self.assertEqual([b["key"] for b in self.json("exchange", "show", "x")["bindings"]],
+                         ["", "++", "[a,b]"])
+        self.assertEqual(self.json("queue", "list")[0]["options"]["max_messages"], 1)
+
+
+class Status(BrokerTest):
+    def test_status_describes_the_daemon(self):
+        self.warren("queue", "declare", "q")
+        status = self.json("status")
+        self.assertEqual((status["dir"], status["pid"], status["queues"]),
+                         (str(self.dir), self.daemon.pid, 1))
+
+    def test_dir_goes_before_or_after_the_verb(self):
+        self.env["WARREN_DIR"] = "/nonexistent"
+        for words in ("--dir broker queue list", "queue --dir broker list",
+                      "queue list --dir=broker"):
+            self.assertEqual(self.json(*words.split()), [])

@@ -1,0 +1,111 @@
+"""How `publish` reads its input, and what it says when a message goes nowhere."""
+
+import json
+import random
+
+from harness import BrokerTest
+
+
+class Lines(BrokerTest):
+    def test_line_endings_and_marks_belong_to_no_message(self):
+        for data, bodies in {
+            b"a\nb\n": [b"a", b"b"],
+            b"a\nb": [b"a", b"b"],
+            b"a\r\nb\r\n": [b"a", b"b"],
+            b"\xef\xbb\xbfa\r\nb": [b"a", b"b"],
+            b"\xef\xbb\xbfa": [b"a"],
+            b"\xef\xbb\xbf": [],
+            b"": [],
+            b"\n\r\na\n\n": [b"", b"", b"a", b""],
+            b" a\rb\t\n\xef\xbb\xbf\xff\n": [b" a\rb\t", b"\xef\xbb\xbf\xff"],
+        }.items():
+            with self.subTest(data):
+                self.warren("publish", "q", "--lines", data=data)
+                self.assertEqual(self.drain("q"), bodies)
+
+    def test_lines_of_any_length_survive_the_read_blocks(self):
+        generator = random.Random(1)
+        lines = [generator.randbytes(generator.randrange(2**power)).hex().encode()
+                 for power in list(range(20)) * 3]
+        self.warren("publish", "q", "--lines", data=b"\r\n".join(lines) + b"\r\n")
+        self.assertEqual(self.drain("q"), lines)
+
+    def test_a_body_argument_is_split_too(self):
+        self.warren("publish", "q", "--lines", "a\nb", data=b"unread")
+        self.assertEqual(self.drain("q"), [b"a", b"b"])
+
+    def test_null_keeps_every_other_byte(self):
+        self.warren("publish", "q", "-0", data=b"\xef\xbb\xbfa\r\n\0b\r\0c")
+        self.assertEqual(self.drain("q"), [b"\xef\xbb\xbfa\r\n", b"b\r", b"c"])
+
+    def test_utf16_is_refused(self):
+        self.refused(1, ["UTF-16", "iconv"], "publish", "q", "--lines",
+                     data="a\nb\n".encode("utf-16"))
+        self.assert_counts("q", published=0)
+
+    def test_a_failure_names_the_first_line_not_published(self):
+        self.warren("queue", "declare", "q", "--max-messages", "2")
+        self.refused(1, ["line 3 ", "full"], "publish", "q", "--lines", "--timeout", "10ms",
+                     data=b"a\nb\nc\nd\n")
+        self.assertEqual(self.drain("q"), [b"a", b"b"])
+
+
+class Bodies(BrokerTest):
+    def test_standard_input_is_one_exact_body(self):
+        for body in (b"", b"\xef\xbb\xbfa\r\n\0", random.Random(2).randbytes(3_000_000)):
+            self.warren("publish", "q", data=body)
+            self.assertEqual(self.take("q", 1, "--raw"), body)
+
+    def test_any_word_can_be_a_body(self):
+        words = ["", "++", "[a,b]", "{}", "status", "queue", "-5", "a b", "%%", "$(id)"]
+        for word in words:
+            self.warren("publish", "q", word, data=b"unread")
+        for word in ("--lines", "--"):
+            self.warren("publish", "q", "--", word)
+        self.assertEqual(self.drain("q"), [word.encode() for word in words + ["--lines", "--"]])
+
+    def test_properties_and_headers_travel(self):
+        self.warren("publish", "q", "--header", "a=1=2", "--header", "[b=c,d]", "hi",
+                    "--content-type", "text/plain", "--correlation-id", "7", "--reply-to", "r")
+        self.assertEqual(json.loads(self.take("q", 1, "--json")), {
+            "queue": "q", "exchange": "", "key": "q", "correlation_id": "7", "reply_to": "r",
+            "content_type": "text/plain", "headers": {"a": "1=2", "[b": "c,d]"},
+            "redelivered": False, "attempt": 1, "body": "hi"})
+
+    def test_a_body_that_can_never_fit_is_refused(self):
+        self.warren("queue", "declare", "q", "--max-bytes", "4K")
+        self.refused(1, ["max_bytes"], "publish", "q", data=b"x" * 4097)
+        self.assert_counts("q", published=0)
+
+    def test_unreadable_input_is_an_error(self):
+        for redirection in ("<&-", "< /"):
+            result = self.shell(f"warren publish q {redirection}", code=1)
+            self.assertIn(b"cannot read standard input", result.stderr)
+        self.assert_counts("q", published=0)
+
+
+class Notes(BrokerTest):
+    def test_only_the_name_that_creates_a_queue_gets_a_note(self):
+        self.assertEqual(self.warren("publish", "q", "a").stderr, b'warren: created queue "q"\n')
+        self.assertEqual(self.warren("publish", "q", "b").stderr, b"")
+
+    def test_reaching_no_queue_gets_one_note(self):
+        result = self.warren("publish", "--exchange", "x", "--type", "topic", "--key", "k",
+                             "--lines", data=b"a\nb\n")
+        self.assertEqual(result.stderr.count(b"reached no queue"), 1)
+        self.assertEqual(self.json("exchange", "show", "x")["unroutable"], 2)
+
+    def test_mandatory_makes_it_an_error(self):
+        self.refused(1, ["nowhere"], "publish", "--exchange", "", "--key", "nowhere", "a",
+                     "--mandatory")
+
+    def test_skip_full_drops_with_a_note(self):
+        self.warren("queue", "declare", "q", "--max-messages", "1")
+        result = self.warren("publish", "q", "--lines", "--skip-full", data=b"a\nb\n")
+        self.assertIn(b"is full", result.stderr)
+        self.assert_counts("q", ready=1, dropped=1)
+
+    def test_a_missing_exchange_leaves_the_input_unread(self):
+        result = self.shell("echo kept | { warren publish --exchange nope || cat; }")
+        self.assertEqual(result.stdout, b"kept\n")
+        self.assertIn(b"nope", result.stderr)
