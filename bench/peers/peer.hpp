@@ -1,0 +1,29 @@
+#pragma once
+
+#include <cstdint>
+#include <functional>
+#include <map>
+#include <optional>
+#include <string>
+
+#include "method/loops.hpp"
+
+namespace bench {
+
+struct PeerSettings {
+  /// Where a RabbitMQ listens on 127.0.0.1, or 0 to leave it out.
+  std::uint16_t rabbitmq_port = 0;
+};
+
+/// Gives a peer's contender for some work, or none if the peer has no such thing.
+using Peer = std::optional<Contender> (*)(const Work&, const PeerSettings&);
+
+/// The peers that this build has, by name. Each adds itself, so CMake only chooses the files.
+inline std::map<std::string, Peer, std::less<>>& peers() {
+  static std::map<std::string, Peer, std::less<>> all;
+  return all;
+}
+
+inline bool enrol(const char* name, Peer peer) { return peers().emplace(name, peer).second; }
+
+}  // namespace bench

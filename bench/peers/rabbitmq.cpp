@@ -1,0 +1,92 @@
+// RabbitMQ on loopback through rabbitmq-c: transient messages, a classic queue, and an ack for
+// each.
+
+#include <amqp.h>
+#include <amqp_tcp_socket.h>
+
+#include <stdexcept>
+
+#include "peers/peer.hpp"
+
+namespace bench {
+namespace {
+
+constexpr amqp_channel_t amqp_channel = 1;
+
+void expect(bool succeeded, const std::string& step) {
+  if (!succeeded) {
+    throw std::runtime_error("RabbitMQ: could not " + step);
+  }
+}
+
+bool normal(const amqp_rpc_reply_t& reply) { return reply.reply_type == AMQP_RESPONSE_NORMAL; }
+
+using Connection = std::unique_ptr<amqp_connection_state_t_, decltype(&amqp_destroy_connection)>;
+
+Connection log_in(std::uint16_t port) {
+  Connection connection(amqp_new_connection(), amqp_destroy_connection);
+  expect(amqp_socket_open(amqp_tcp_socket_new(connection.get()), "127.0.0.1", port) == 0,
+         "connect to 127.0.0.1:" + std::to_string(port) + "; check --rabbitmq");
+  expect(normal(amqp_login(connection.get(), "/", 0, AMQP_DEFAULT_FRAME_SIZE, 0,
+                           AMQP_SASL_METHOD_PLAIN, "guest", "guest")),
+         "log in as guest");
+  expect(amqp_channel_open(connection.get(), amqp_channel) != nullptr, "open a channel");
+  return connection;
+}
+
+class Sender {
+ public:
+  Sender(const Channel& channel, std::uint16_t port)
+      : connection_(log_in(port)), queue_(channel.name), draft_(channel) {}
+
+  void send(Payload& payload) {
+    const std::span body = draft_.write(payload);
+    expect(amqp_basic_publish(connection_.get(), amqp_channel, amqp_empty_bytes,
+                              {queue_.size(), queue_.data()}, 0, 0, nullptr,
+                              {body.size(), body.data()}) == 0,
+           "publish");
+  }
+
+ private:
+  Connection connection_;
+  std::string queue_;
+  Draft draft_;
+};
+
+class Receiver {
+ public:
+  Receiver(const Channel& channel, std::uint16_t port) : connection_(log_in(port)) {
+    const amqp_bytes_t queue = amqp_cstring_bytes(channel.name.c_str());
+    expect(amqp_queue_declare(connection_.get(), amqp_channel, queue, /*passive=*/0, /*durable=*/0,
+                              /*exclusive=*/1, /*auto_delete=*/1, amqp_empty_table) != nullptr,
+           "declare a queue");
+    expect(amqp_basic_consume(connection_.get(), amqp_channel, queue, amqp_empty_bytes,
+                              /*no_local=*/0, /*no_ack=*/0, /*exclusive=*/0,
+                              amqp_empty_table) != nullptr,
+           "consume");
+  }
+
+  void receive(auto&& read) {
+    amqp_envelope_t envelope;
+    amqp_maybe_release_buffers(connection_.get());
+    expect(normal(amqp_consume_message(connection_.get(), &envelope, nullptr, 0)), "receive");
+    read(Body(static_cast<std::byte*>(envelope.message.body.bytes), envelope.message.body.len));
+    expect(amqp_basic_ack(connection_.get(), amqp_channel, envelope.delivery_tag, 0) == 0, "ack");
+    amqp_destroy_envelope(&envelope);
+  }
+
+ private:
+  Connection connection_;
+};
+
+std::optional<Contender> contender(const Work& work, const PeerSettings& settings) {
+  if (settings.rabbitmq_port == 0) {
+    return std::nullopt;
+  }
+  return threaded(contender_of<Ends<Sender, Receiver>>(work, nullptr, settings.rabbitmq_port));
+}
+
+const bool enrolled = enrol("rabbitmq", contender);
+
+}  // namespace
+}  // namespace bench

@@ -1,0 +1,20 @@
+#pragma once
+
+#include <filesystem>
+#include <span>
+
+#include "method/contender.hpp"
+#include "method/process.hpp"
+
+namespace bench {
+
+/// The broker's directory within a trial's.
+inline std::filesystem::path broker_dir(const std::filesystem::path& dir) { return dir / "warren"; }
+
+/// Starts the `warrend` that was built beside this program. Clients wait for it on their own.
+inline Process start_warrend(const std::filesystem::path& dir, std::span<const Work> = {}) {
+  const auto program = std::filesystem::read_symlink("/proc/self/exe").replace_filename("warrend");
+  return Process::exec({program, "--dir", broker_dir(dir)}, {}, dir / "warrend.log");
+}
+
+}  // namespace bench

@@ -1,0 +1,134 @@
+#include "runner.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <cstdlib>
+#include <regex>
+#include <set>
+
+#include "method/process.hpp"
+
+namespace bench {
+namespace {
+
+class PrivateDirectory {
+ public:
+  PrivateDirectory() {
+    checked(mkdtemp(path_.data()) == nullptr ? -1 : 0, "making a directory in /dev/shm");
+  }
+  PrivateDirectory(const PrivateDirectory&) = delete;
+  PrivateDirectory& operator=(const PrivateDirectory&) = delete;
+  ~PrivateDirectory() {
+    std::error_code ignored;
+    std::filesystem::remove_all(path_, ignored);
+  }
+
+  std::filesystem::path path() const { return path_; }
+
+ private:
+  std::string path_ = "/dev/shm/warren-bench-XXXXXX";
+};
+
+void invite_peers(Trial& trial, const PeerSettings& settings) {
+  for (const auto& [name, peer] : peers()) {
+    if (auto contender = trial.for_peers ? peer(*trial.for_peers, settings) : std::nullopt) {
+      trial.rows.push_back({name, std::move(*contender)});
+    }
+  }
+}
+
+void keep_chosen_rows(Trial& trial, const std::regex& only) {
+  std::set<std::string> wanted;
+  for (const Row& row : trial.rows) {
+    if (std::regex_search(trial.name + "/" + row.name, only)) {
+      wanted.insert(row.name);
+      for (const Comparison& comparison : row.comparisons) {
+        wanted.insert(comparison.against);
+      }
+    }
+  }
+  std::erase_if(trial.rows, [&](const Row& row) { return !wanted.contains(row.name); });
+}
+
+/// Starts each daemon that the rows need, once.
+std::vector<Process> start_services(const Trial& trial, const std::filesystem::path& dir) {
+  std::map<Service, std::vector<Work>> needs;
+  for (const Row& row : trial.rows) {
+    if (row.contender.service != nullptr) {
+      needs[row.contender.service].push_back(row.contender.work);
+    }
+  }
+  std::vector<Process> services;
+  services.reserve(needs.size());
+  for (const auto& [start, works] : needs) {
+    services.push_back(start(dir, works));
+  }
+  return services;
+}
+
+Schedule schedule_of(Nanos duration, const Settings& settings, bool one_core = false) {
+  if (settings.seconds) {
+    duration = std::chrono::ceil<Nanos>(std::chrono::duration<double>(*settings.seconds));
+  }
+  return settings.quick ? Schedule{0s, 200us, one_core} : Schedule{duration, 10ms, one_core};
+}
+
+std::string floor_now(const Settings& settings) {
+  Schedule once = schedule_of(0s, settings);
+  once.duration = 0s;
+  const Outcome floor = alternate({}, once, {}).back();
+  const Regime regime = floor.in(Regime::near).slices() > 0 ? Regime::near : Regime::far;
+  return fmt::format("{:.0f} ns", floor.in(regime).latencies().percentile_ns(0.5));
+}
+
+}  // namespace
+
+Programme choose(const Settings& settings) {
+  const std::regex only(settings.only);
+  Programme programme;
+  for (const auto group : {latency_trials, stream_trials, routing_trials, cliff_trials}) {
+    for (Trial& trial : group()) {
+      invite_peers(trial, settings.peers);
+      keep_chosen_rows(trial, only);
+      if (!trial.rows.empty()) {
+        programme.trials.push_back(std::move(trial));
+      }
+    }
+  }
+  for (const auto group : {crowd_surveys, capacity_surveys}) {
+    std::ranges::copy_if(group(), std::back_inserter(programme.surveys), [&](const Survey& survey) {
+      return std::regex_search(survey.name, only);
+    });
+  }
+  return programme;
+}
+
+Section run(const Trial& trial, const Settings& settings) {
+  if (cores().size() < 2 && !trial.one_core) {
+    return {.name = trial.name, .about = trial.about, .note = "Not run: it needs two cores."};
+  }
+  std::vector<Contender> contenders;
+  std::ranges::transform(trial.rows, std::back_inserter(contenders), &Row::contender);
+  const PrivateDirectory dir;
+  const std::vector<Process> services = start_services(trial, dir.path());
+  const Schedule schedule = schedule_of(trial.duration, settings, trial.one_core);
+  return summarise(trial, alternate(contenders, schedule, dir.path()));
+}
+
+Section run(const Survey& survey, const Settings& settings) {
+  const bool has_floor = cores().size() >= 2;
+  const std::string before = has_floor ? floor_now(settings) : "";
+  const PrivateDirectory dir;
+  const Shared<double> values(survey.figures.size());
+  std::array child{Process(
+      [&] { std::ranges::copy(survey.measure({dir.path(), settings.quick}), &values[0]); })};
+  join(child, 3min);
+  Section section = summarise(survey, {&values[0], survey.figures.size()});
+  section.note = has_floor
+                     ? "The floor was " + before + " before and " + floor_now(settings) + " after."
+                     : "There is only one core.";
+  return section;
+}
+
+}  // namespace bench
