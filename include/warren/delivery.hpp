@@ -14,6 +14,7 @@ namespace warren {
 
 namespace detail {
 class Source;
+enum class Field : std::uint8_t;
 /// Counts the forks that led to this process; a handle made under another count is inherited.
 extern std::uint32_t forks;
 }  // namespace detail
@@ -113,6 +114,7 @@ class Delivery {
   [[noreturn]] void refuse() const;
   [[noreturn]] void refuse_type(std::size_t size, std::size_t alignment) const;
   void abandon() noexcept;
+  std::string_view field(detail::Field which) const;
 
   detail::Source* source_ = nullptr;
   Claim claim_{};

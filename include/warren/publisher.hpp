@@ -18,7 +18,7 @@ struct Lent;
 /// It counts as its `Publisher` for threads: one at a time between them.
 class Loan {
  public:
-  Loan() noexcept;
+  Loan() noexcept = default;
   Loan(Loan&&) noexcept;
   Loan& operator=(Loan&&) noexcept;
   ~Loan();
@@ -34,6 +34,8 @@ class Loan {
 
  private:
   friend class Publisher;
+  Loan(const std::shared_ptr<detail::Sender>& sender, detail::Lent* lent) noexcept;
+  std::size_t send(std::size_t used, const PublishOptions* options);
   void reset() noexcept;
 
   std::shared_ptr<detail::Sender> sender_;

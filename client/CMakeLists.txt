@@ -1,0 +1,23 @@
+find_path(WARREN_CONCURRENTQUEUE_DIR concurrentqueue.h
+          PATH_SUFFIXES concurrentqueue concurrentqueue/moodycamel REQUIRED)
+find_path(WARREN_XXHASH_DIR xxhash.h REQUIRED)
+
+# What the project's own sources need. All of it is headers, so users of the libraries need none.
+add_library(warren_internal INTERFACE)
+target_include_directories(warren_internal INTERFACE ${PROJECT_SOURCE_DIR})
+target_include_directories(warren_internal SYSTEM INTERFACE
+  ${WARREN_CONCURRENTQUEUE_DIR} ${WARREN_XXHASH_DIR}
+  $<TARGET_PROPERTY:fmt::fmt-header-only,INTERFACE_INCLUDE_DIRECTORIES>)
+target_link_libraries(warren_internal INTERFACE Boost::headers nlohmann_json::nlohmann_json)
+
+file(GLOB sources CONFIGURE_DEPENDS *.cpp ${PROJECT_SOURCE_DIR}/shm/*.cpp)
+add_library(warren_client STATIC ${sources})
+add_library(warren::warren ALIAS warren_client)
+set_target_properties(warren_client PROPERTIES EXPORT_NAME warren OUTPUT_NAME warren)
+target_compile_features(warren_client PUBLIC cxx_std_20)
+target_compile_options(warren_client PRIVATE -fno-semantic-interposition)
+target_include_directories(warren_client PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>)
+target_link_libraries(warren_client PUBLIC Threads::Threads
+                                    PRIVATE $<BUILD_INTERFACE:warren_internal>)
+set_source_files_properties(names.cpp PROPERTIES
+  COMPILE_DEFINITIONS WARREN_VERSION="${PROJECT_VERSION}")

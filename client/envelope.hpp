@@ -1,0 +1,68 @@
+#pragma once
+
+// What a message carries besides its body: fields, each a tag, a length byte and that much text,
+// and then a zero. A header's name is such a field, followed by a 32-bit length and the value.
+
+#include <cstddef>
+#include <cstdint>
+#include <optional>
+#include <span>
+#include <string>
+#include <string_view>
+#include <warren/bytes.hpp>
+#include <warren/options.hpp>
+
+namespace warren::detail {
+
+enum class Field : std::uint8_t {
+  end,
+  exchange,
+  key,
+  correlation_id,
+  reply_to,
+  content_type,
+  header
+};
+
+/// Marks a reply whose body is the reason that the call failed.
+inline constexpr Header failure_header{"x-warren-error", "remote"};
+
+inline bool has_properties(const PublishOptions& options) noexcept {
+  return (options.correlation_id.size() | options.reply_to.size() | options.content_type.size()) !=
+             0 ||
+         !options.headers.empty();
+}
+
+/// Builds envelopes in a buffer that it reuses. Each result lasts until the next.
+class EnvelopeWriter {
+ public:
+  /// The key comes last, just before the final zero.
+  Bytes route(std::string_view exchange, std::string_view key);
+  /// The fields of `route`, which may be empty, and then the properties.
+  Bytes properties(Bytes route, const PublishOptions& options);
+
+ private:
+  void add(Field field, std::string_view text);
+
+  std::string bytes_;
+};
+
+class EnvelopeReader {
+ public:
+  explicit EnvelopeReader(std::span<const std::byte> bytes) noexcept
+      : rest_(reinterpret_cast<const char*>(bytes.data()), bytes.size()) {}
+
+  std::optional<std::string_view> find(Field wanted) noexcept;
+  std::optional<std::string_view> header(std::string_view name) noexcept;
+  Headers headers();
+
+ private:
+  /// Reads a field into `current_`: the text as its name, and a header's value.
+  Field next() noexcept;
+  std::string_view take(std::size_t bytes) noexcept;
+
+  std::string_view rest_;
+  Header current_;
+};
+
+}  // namespace warren::detail

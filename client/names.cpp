@@ -1,0 +1,48 @@
+#include <array>
+#include <warren/client.hpp>
+
+namespace warren {
+
+namespace {
+
+template <class Enum, std::size_t Count>
+std::string_view name_in(const std::array<const char*, Count>& names, Enum value) noexcept {
+  const auto index = static_cast<std::size_t>(value);
+  return index < Count ? names[index] : "unknown";
+}
+
+}  // namespace
+
+std::string_view to_string(Errc code) noexcept {
+  constexpr std::array names{"ok",
+                             "invalid_argument",
+                             "invalid_state",
+                             "no_broker",
+                             "timeout",
+                             "full",
+                             "too_large",
+                             "not_found",
+                             "conflict",
+                             "unroutable",
+                             "remote",
+                             "handler",
+                             "denied",
+                             "limit",
+                             "version",
+                             "corrupt",
+                             "system"};
+  static_assert(names.size() == static_cast<std::size_t>(Errc::system) + 1);
+  return name_in(names, code);
+}
+
+std::string_view to_string(Overflow overflow) noexcept {
+  return name_in(std::array{"block", "reject", "drop_oldest"}, overflow);
+}
+
+std::string_view to_string(ExchangeType type) noexcept {
+  return name_in(std::array{"direct", "fanout", "topic"}, type);
+}
+
+std::string_view version() noexcept { return WARREN_VERSION; }
+
+}  // namespace warren

@@ -1,0 +1,176 @@
+#include "client/protocol.hpp"
+
+#include <cstring>
+#include <nlohmann/json.hpp>
+
+#include "shm/fail.hpp"
+
+namespace warren::detail {
+
+namespace {
+
+using nlohmann::json;
+
+// Each struct is an array of its fields, in the order given here.
+template <class Is, class T>
+concept Like = std::is_same_v<std::remove_const_t<Is>, T>;
+
+auto fields(Like<QueueOptions> auto& o) {
+  return std::tie(o.exclusive, o.auto_delete, o.overflow, o.max_bytes, o.max_messages,
+                  o.preallocate);
+}
+auto fields(Like<QueueStats> auto& s) {
+  return std::tie(s.ready, s.held, s.consumers, s.bytes, s.published, s.acked, s.requeued,
+                  s.dropped);
+}
+auto fields(Like<QueueInfo> auto& q) { return std::tie(q.name, q.options, q.stats); }
+auto fields(Like<Binding> auto& b) { return std::tie(b.exchange, b.queue, b.key); }
+auto fields(Like<ExchangeInfo> auto& e) {
+  return std::tie(e.name, e.type, e.bindings, e.unroutable);
+}
+auto fields(Like<BrokerStatus> auto& s) {
+  return std::tie(s.version, s.pid, s.clients, s.queues, s.exchanges, s.bindings, s.memory_bytes,
+                  s.memory_limit);
+}
+auto fields(Like<Request> auto& r) {
+  return std::tie(r.verb, r.version, r.name, r.queue, r.options, r.exchange, r.type, r.key,
+                  r.client, r.counter);
+}
+auto fields(Like<Response> auto& r) {
+  return std::tie(r.error, r.message, r.id, r.created, r.queues, r.exchanges, r.bindings, r.status);
+}
+
+template <class T>
+concept Struct = requires(T& value) { fields(value); };
+template <class T>
+concept Optional = requires(T& value) { value.has_value(); };
+template <class T>
+concept List = std::is_same_v<T, std::vector<typename T::value_type>>;
+
+template <class T>
+json pack(const T& value) {
+  if constexpr (Optional<T>) {
+    return value ? pack(*value) : json();
+  } else if constexpr (Struct<T> || List<T>) {
+    json array = json::array();
+    if constexpr (Struct<T>) {
+      std::apply([&](const auto&... field) { (array.push_back(pack(field)), ...); }, fields(value));
+    } else {
+      for (const auto& item : value) {
+        array.push_back(pack(item));
+      }
+    }
+    return array;
+  } else {
+    return json(value);
+  }
+}
+
+template <class T>
+void unpack(const json& from, T& value) {
+  if constexpr (Optional<T>) {
+    if (!from.is_null()) {
+      unpack(from, value.emplace());
+    }
+  } else if constexpr (Struct<T>) {
+    const auto& array = from.get_ref<const json::array_t&>();
+    std::size_t index = 0;
+    std::apply(
+        [&](auto&... field) {
+          ((index < array.size() ? unpack(array[index++], field) : void()), ...);
+        },
+        fields(value));
+  } else if constexpr (List<T>) {
+    for (const json& item : from.get_ref<const json::array_t&>()) {
+      unpack(item, value.emplace_back());
+    }
+  } else if constexpr (std::is_same_v<T, bool> || std::is_same_v<T, std::string>) {
+    from.get_to(value);
+  } else {
+    value = static_cast<T>(from.get_ref<const json::number_unsigned_t&>());
+  }
+}
+
+std::string frame(const json& message) {
+  std::string bytes(length_bytes, '\0');
+  json::to_msgpack(message, bytes);
+  const std::uint32_t length = bytes.size() - length_bytes;
+  std::memcpy(bytes.data(), &length, length_bytes);
+  return bytes;
+}
+
+template <class Message>
+Message decode(std::string_view bytes) {
+  try {
+    Message message;
+    unpack(json::from_msgpack(bytes), message);
+    return message;
+  } catch (const json::exception& error) {
+    fail(Errc::invalid_argument, "malformed control message: {:?}", error.what());
+  }
+}
+
+}  // namespace
+
+std::string encode(const Request& request) { return frame(pack(request)); }
+std::string encode(const Response& response) { return frame(pack(response)); }
+
+std::uint32_t decode_length(const char* frame) noexcept {
+  std::uint32_t length = 0;
+  std::memcpy(&length, frame, length_bytes);
+  return length;
+}
+
+Request decode_request(std::string_view bytes) {
+  // The size also bounds how deep the parser recurses.
+  if (bytes.size() > max_request_bytes) {
+    fail(Errc::invalid_argument, "a control message of {} bytes is too long", bytes.size());
+  }
+  return decode<Request>(bytes);
+}
+
+Response decode_response(std::string_view bytes) { return decode<Response>(bytes); }
+
+void fail_no_queue(std::string_view name) {
+  fail(Errc::not_found, "queue {:?} does not exist; declare it first", name);
+}
+
+void fail_no_exchange(std::string_view name) {
+  fail(Errc::not_found,
+       "exchange {:?} does not exist; declare it as a direct, fanout or topic exchange first",
+       name);
+}
+
+void check_length(const char* kind, std::string_view name) {
+  if (name.size() > shm::max_name_bytes) {
+    fail(Errc::invalid_argument, "the {} {:?}... is {} bytes long; shorten it to at most {}", kind,
+         name.substr(0, 32), name.size(), shm::max_name_bytes);
+  }
+}
+
+void validate(const Request& request) {
+  check_length(request.verb == Verb::enrol ? "client name" : "queue name",
+               request.name.value_or(""));
+  check_length("exchange name", request.exchange.value_or(""));
+  check_length("binding key", request.key);
+  const QueueOptions& options = request.options;
+  const std::string name = request.name.value_or("");
+  if (request.verb == Verb::declare_queue && name.empty()) {
+    fail(Errc::invalid_argument,
+         "a queue's name may not be empty; name it, or use a private queue");
+  }
+  if (options.max_bytes &&
+      (*options.max_bytes < shm::min_queue_bytes || *options.max_bytes > shm::max_queue_bytes)) {
+    fail(Errc::invalid_argument, "queue {:?}: max_bytes is {}; set it between {} and {}", name,
+         *options.max_bytes, size_text(shm::min_queue_bytes), size_text(shm::max_queue_bytes));
+  }
+  if (options.max_messages == 0U) {
+    fail(Errc::invalid_argument,
+         "queue {:?}: max_messages is 0; set it to at least 1, or leave it unset for no cap", name);
+  }
+  if (options.overflow > Overflow::drop_oldest || request.type > ExchangeType::topic) {
+    fail(Errc::invalid_argument, "no such overflow policy or exchange type");
+  }
+}
+
+}  // namespace warren::detail

@@ -1,0 +1,118 @@
+#pragma once
+
+#include <memory>
+#include <optional>
+#include <span>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "client/deadline.hpp"
+#include "client/envelope.hpp"
+#include "client/outlet.hpp"
+#include "client/refusal.hpp"
+#include "client/session.hpp"
+
+namespace warren::detail {
+
+class Router;
+
+/// What a `Loan` has: an extent of the first queue on its route, or without one, heap memory.
+struct Lent {
+  struct alignas(shm::line_bytes) Line {
+    std::array<std::byte, shm::line_bytes> bytes;
+  };
+
+  std::span<std::byte> bytes;
+  std::shared_ptr<shm::Segment> queue;
+  shm::ChunkView extent{};
+  std::vector<Line> heap;
+};
+
+/// Publishes to one queue or exchange, for one thread at a time. It is behind `Publisher` and every
+/// other way of publishing.
+class Sender : public ForkBound {
+ public:
+  using Tenure = shm::Producer::Tenure;
+  using Key = std::optional<std::string_view>;
+
+  struct Sent {
+    std::size_t reached = 0;
+    Refusal refusal{};
+  };
+
+  /// `ownership` is kept for as long as this lives.
+  Sender(std::shared_ptr<Session> session, std::shared_ptr<shm::Segment> queue, Tenure tenure,
+         std::shared_ptr<void> ownership = {});
+  Sender(std::shared_ptr<Session> session, std::string exchange, std::string_view key,
+         Tenure tenure);
+  Sender(Sender&&) = delete;
+  ~Sender();
+
+  /// The tenure for a sender that may see long streams. The first call can take milliseconds.
+  static Tenure streaming() noexcept;
+
+  Session& session() const noexcept { return *session_; }
+
+  /// The usual case, with no call: a small message, one queue, and a kept lane with room.
+  bool try_append(shm::Draft draft) {
+    if (only_ == nullptr || generation_.load(shm::acquire) != seen_generation_) [[unlikely]] {
+      return false;
+    }
+    if (draft.envelope.empty()) {
+      draft.envelope = fixed_.envelope;
+    }
+    if (!only_->can_append(draft)) [[unlikely]] {
+      return false;
+    }
+    only_->append(draft);
+    only_->notify();
+    return true;
+  }
+
+  /// Without `options`, the defaults hold. The draft's own envelope is only for a sender to a
+  /// queue.
+  Sent send(Key key, shm::Draft draft, const PublishOptions* options, Deadline deadline);
+  /// Sends with the options' timeout, and throws a refusal.
+  std::size_t publish(Key key, const shm::Draft& draft, const PublishOptions* options);
+  std::size_t publish_batch(Key key, std::span<const Bytes> bodies, const PublishOptions* options);
+  [[noreturn]] void raise(const Refusal& refusal, Key key) const;
+
+  /// Null, with the reason in `refusal`, if there is no room by the deadline.
+  Lent* lend(std::size_t bytes, Deadline deadline, Refusal& refusal);
+  std::size_t publish_lent(Lent& lent, std::size_t used, const PublishOptions* options);
+  void take_back(Lent* lent) noexcept;
+
+  void prepare();
+
+ private:
+  const Route& resolve(Key key);
+  void refresh();
+  static bool try_append_all(const Route& route, const shm::Draft& draft);
+  Refusal reserve_all(const Route& route, const shm::Draft& draft, bool skip_full) const;
+  std::size_t commit_all(const Route& route, const shm::Draft& draft);
+  std::size_t append_run(Key key, std::span<const Bytes> bodies, const PublishOptions* options);
+  Bytes envelope_of(const Route& route, const PublishOptions* options);
+
+  /// The producer of the fixed route, if that has exactly one and is current.
+  shm::Producer* only_ = nullptr;
+  const shm::Atomic<std::uint64_t>& generation_;
+  std::uint64_t seen_generation_;
+  /// The route of the sender's own key, or to its queue.
+  Route fixed_{};
+  bool fixed_current_ = false;
+  /// Whether the last commit made a loan's extent the message's.
+  bool adopted_ = false;
+
+  std::shared_ptr<Session> session_;
+  std::shared_ptr<void> ownership_;
+  std::unique_ptr<Outlet> queue_;
+  std::unique_ptr<Router> router_;
+  std::string key_;
+  std::vector<Outlet*> fixed_outlets_;
+  std::string fixed_envelope_;
+  EnvelopeWriter envelope_;
+  std::vector<std::unique_ptr<Lent>> spare_loans_;
+};
+
+}  // namespace warren::detail

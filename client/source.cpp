@@ -1,0 +1,170 @@
+#include "client/source.hpp"
+
+#include <pthread.h>
+
+#include <list>
+
+#include "client/replier.hpp"
+#include "shm/fail.hpp"
+
+namespace warren::detail {
+
+namespace {
+
+using namespace std::chrono_literals;
+
+constexpr shm::Duration retry_delay = 100ms;
+
+/// Closed sources whose deliveries live on. Never destroyed, since those may be in statics.
+struct Lingering {
+  std::mutex mutex;
+  std::list<Source*> sources;
+
+  static Lingering& instance() {
+    static auto* const lingering = [] {
+      pthread_atfork([] { instance().mutex.lock(); }, [] { instance().mutex.unlock(); },
+                     [] { instance().mutex.unlock(); });
+      return new Lingering;
+    }();
+    return *lingering;
+  }
+};
+
+}  // namespace
+
+Source::Source(std::shared_ptr<Session> session, std::shared_ptr<shm::Segment> queue,
+               std::shared_ptr<void> ownership, shm::Reader::Options options,
+               std::shared_ptr<Credit> credit)
+    : session_(std::move(session)),
+      queue_(std::move(queue)),
+      ownership_(std::move(ownership)),
+      credit_(std::move(credit)),
+      // No thread has this address, so with a prefetch every ack goes the way that returns credit.
+      home_(credit_ ? this : nullptr),
+      reader_(*queue_, options) {}
+
+Source::~Source() = default;
+
+void Source::Close::operator()(Source* source) const noexcept {
+  source->reader_.leave();
+  source->ownership_.reset();
+  source->home_ = source;
+  source->settled_elsewhere_ |= closed_flag;
+  collect(source);
+}
+
+bool Source::is_drained() const noexcept {
+  return settled_here_ + (settled_elsewhere_ & ~closed_flag) == claimed_;
+}
+
+void Source::collect(Source* closed) noexcept {
+  std::list<Source*> drained;
+  {
+    Lingering& lingering = Lingering::instance();
+    const std::lock_guard lock(lingering.mutex);
+    if (closed != nullptr) {
+      lingering.sources.push_back(closed);
+    }
+    for (auto next = lingering.sources.begin(); next != lingering.sources.end();) {
+      const auto source = next++;
+      if (!(*source)->inherited() && (*source)->is_drained()) {
+        drained.splice(drained.end(), lingering.sources, source);
+      }
+    }
+  }
+  for (const Source* source : drained) {
+    delete source;
+  }
+}
+
+std::size_t Source::claim_more(std::span<Delivery> deliveries) {
+  std::size_t count = 0;
+  shm::Claim claim;
+  while (count < deliveries.size() && !is_at_prefetch() && reader_.try_claim_more(claim)) {
+    if (deliveries[count]) [[unlikely]] {
+      deliveries[count] = {};
+    }
+    count += hand_over(claim, deliveries[count]) ? 1 : 0;
+  }
+  return count;
+}
+
+bool Source::drop_if_late(const shm::Claim& claim) {
+  const shm::Call& call = claim.record->call(claim.state);
+  const bool late = call.queue() != 0 && shm::has_passed(call.deadline());
+  if (late) {
+    reader_.drop(claim);
+  }
+  return late;
+}
+
+void Source::settle(Delivery& delivery, Outcome outcome) {
+  const shm::Claim claim = claim_of(delivery);
+  const bool spent = claim.state.phase() == shm::Phase::spent;
+  if (spent && (outcome == Outcome::retried || outcome == Outcome::released)) {
+    fail(Errc::invalid_state,
+         "a message of queue {:?} that was acked on receipt cannot be requeued; consume with "
+         "Ack::manual",
+         queue_of(delivery).name());
+  }
+  struct Count {
+    void operator()(Source* source) const noexcept { source->count_settled(); }
+  };
+  const std::unique_ptr<Source, Count> self(std::exchange(delivery.source_, nullptr));
+  if (spent || outcome == Outcome::acked) {
+    if (const void* nobody = nullptr; self->home_ == nullptr) {
+      self->home_.compare_exchange_strong(nobody, shm::this_thread());
+    }
+    self->reader_.ack_elsewhere(claim);
+  } else {
+    self->reader_.give_back(
+        claim, outcome == Outcome::retried ? shm::Clock::now() + retry_delay : shm::Time(),
+        outcome != Outcome::released);
+  }
+}
+
+void Source::count_settled() noexcept {
+  if (credit_ && credit_->held-- == credit_->cap) {
+    session_->board().ring(credit_->bell, shm::Board::local_hint, true);
+  }
+  if ((settled_elsewhere_++ & closed_flag) != 0) {
+    collect(nullptr);
+  }
+}
+
+ReplyAddress Source::address_of(const Delivery& request) noexcept {
+  if (const shm::Call* call = call_of(request); call != nullptr && call->queue() != 0) {
+    return {call};
+  }
+  return {nullptr, envelope_of(request).find(Field::reply_to).value_or(""),
+          envelope_of(request).find(Field::correlation_id).value_or("")};
+}
+
+bool Source::expects_reply(const Delivery& delivery) noexcept {
+  const ReplyAddress to = address_of(delivery);
+  return to.call != nullptr || !to.reply_to.empty();
+}
+
+template <class Use>
+decltype(auto) Source::with_replier(const Use& use) {
+  return repliers_.with([&] { return std::make_unique<Replier>(session_); }, use);
+}
+
+std::size_t Source::reply(const Delivery& request, Bytes body, const PublishOptions* options) {
+  const ReplyAddress to = address_of(request);
+  if (to.call == nullptr && to.reply_to.empty()) {
+    fail(
+        Errc::invalid_argument,
+        "a message of queue {:?} has no reply_to to reply to; send it with `call`, or set reply_to",
+        queue_of(request).name());
+  }
+  return request.source_->with_replier(
+      [&](Replier& replier) { return replier.reply(to, body, options); });
+}
+
+void Source::fail_call(const Delivery& request, std::string_view reason) {
+  request.source_->with_replier(
+      [&](Replier& replier) { replier.fail_call(address_of(request), reason); });
+}
+
+}  // namespace warren::detail

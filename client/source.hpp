@@ -1,0 +1,140 @@
+#pragma once
+
+#include <atomic>
+#include <memory>
+#include <warren/delivery.hpp>
+
+#include "client/envelope.hpp"
+#include "client/pool.hpp"
+#include "client/session.hpp"
+#include "shm/reader.hpp"
+
+namespace warren::detail {
+
+class Replier;
+struct ReplyAddress;
+
+/// The `prefetch` of one consumer, over all its queues.
+struct Credit {
+  Credit(std::size_t prefetch, shm::BellId waiter) noexcept : cap(prefetch), bell(waiter) {}
+
+  /// Null if `options` set no cap, or leave nothing unsettled.
+  static std::shared_ptr<Credit> make(const ConsumeOptions& options, shm::BellId waiter) {
+    const bool capped = options.prefetch != 0 && options.ack == Ack::manual;
+    return capped ? std::make_shared<Credit>(options.prefetch, waiter) : nullptr;
+  }
+
+  const std::size_t cap;
+  const shm::BellId bell;
+  std::atomic<std::size_t> held = 0;
+};
+
+/// One consumer's end of one queue. Claiming is for one thread at a time. Its deliveries settle
+/// through it from any thread, and keep it in being after it is closed.
+class Source : public ForkBound {
+ public:
+  struct Close {
+    void operator()(Source* source) const noexcept;
+  };
+  using Pointer = std::unique_ptr<Source, Close>;
+
+  enum class Outcome : std::uint8_t { acked, retried, released, abandoned };
+
+  /// `ownership` is kept until the source is closed.
+  Source(std::shared_ptr<Session> session, std::shared_ptr<shm::Segment> queue,
+         std::shared_ptr<void> ownership, shm::Reader::Options options,
+         std::shared_ptr<Credit> credit);
+  Source(Source&&) = delete;
+  ~Source();
+
+  shm::Segment& queue() const noexcept { return *queue_; }
+  shm::Reader& reader() noexcept { return reader_; }
+  bool is_at_prefetch() const noexcept { return credit_ && credit_->held >= credit_->cap; }
+
+  /// `delivery` is empty.
+  bool try_claim(Delivery& delivery) {
+    shm::Claim claim;
+    while (!is_at_prefetch() && reader_.try_claim(claim)) {
+      if (hand_over(claim, delivery)) [[likely]] {
+        return true;
+      }
+    }
+    return false;
+  }
+  /// Goes on from `try_claim` with messages that may share its batch, and returns how many.
+  std::size_t claim_more(std::span<Delivery> deliveries);
+
+  /// These take a delivery that is not empty.
+  static void ack(Delivery& delivery) {
+    Source& self = *delivery.source_;
+    // The first thread to ack counts with plain stores.
+    if (self.home_.load(std::memory_order_relaxed) == shm::this_thread()) [[likely]] {
+      delivery.source_ = nullptr;
+      self.reader_.ack_here(claim_of(delivery));
+      // This is the last touch: a closed source may be deleted as soon as it shows.
+      self.settled_here_.store(self.settled_here_.load(std::memory_order_relaxed) + 1,
+                               std::memory_order_release);
+    } else {
+      settle(delivery, Outcome::acked);
+    }
+  }
+  static void settle(Delivery& delivery, Outcome outcome);
+  static const shm::Segment& queue_of(const Delivery& delivery) noexcept {
+    return delivery.source_->queue();
+  }
+  static shm::Claim claim_of(const Delivery& delivery) noexcept {
+    const Delivery::Claim& claim = delivery.claim_;
+    return {static_cast<shm::Record*>(claim.record), {claim.state}, shm::ChunkId(claim.block)};
+  }
+  static const shm::Call* call_of(const Delivery& delivery) noexcept {
+    const shm::Claim claim = claim_of(delivery);
+    return claim.state.has(shm::State::has_call) ? &claim.record->call(claim.state) : nullptr;
+  }
+  static EnvelopeReader envelope_of(const Delivery& delivery) noexcept {
+    const shm::Claim claim = claim_of(delivery);
+    return EnvelopeReader(claim.record->envelope(claim.state));
+  }
+  static bool expects_reply(const Delivery& delivery) noexcept;
+  static std::size_t reply(const Delivery& request, Bytes body, const PublishOptions* options);
+  static void fail_call(const Delivery& request, std::string_view reason);
+
+ private:
+  /// Set in `settled_elsewhere_`.
+  static constexpr std::uint64_t closed_flag = std::uint64_t{1} << 63;
+
+  bool hand_over(const shm::Claim& claim, Delivery& delivery) {
+    if (claim.state.has(shm::State::has_call) && drop_if_late(claim)) [[unlikely]] {
+      return false;
+    }
+    const std::span<const std::byte> body = reader_.body(claim);
+    delivery.claim_ = {body.data(),      body.size(),      claim.record,
+                       claim.state.bits, raw(claim.block), born()};
+    delivery.source_ = this;
+    ++claimed_;
+    if (credit_) [[unlikely]] {
+      ++credit_->held;
+    }
+    return true;
+  }
+  bool drop_if_late(const shm::Claim& claim);
+  void count_settled() noexcept;
+  bool is_drained() const noexcept;
+  static ReplyAddress address_of(const Delivery& request) noexcept;
+  template <class Use>
+  decltype(auto) with_replier(const Use& use);
+  /// Takes a closed source, if any, and deletes those whose deliveries are all settled.
+  static void collect(Source* closed) noexcept;
+
+  std::shared_ptr<Session> session_;
+  std::shared_ptr<shm::Segment> queue_;
+  std::shared_ptr<void> ownership_;
+  std::shared_ptr<Credit> credit_;
+  std::uint64_t claimed_ = 0;
+  std::atomic<const void*> home_;
+  std::atomic<std::uint64_t> settled_here_ = 0;
+  std::atomic<std::uint64_t> settled_elsewhere_ = 0;
+  shm::Reader reader_;
+  Pool<Replier> repliers_;
+};
+
+}  // namespace warren::detail

@@ -1,0 +1,44 @@
+#pragma once
+
+#include <map>
+
+#include "daemon/queue_store.hpp"
+
+namespace warren::daemon {
+
+/// Answers nudges: gives memory back once a queue has drained, and rings sleepers where a woken one
+/// has not taken its message. With nothing to watch it has no timer.
+class Caretaker {
+ public:
+  Caretaker(shm::Board& board, QueueStore& queues) noexcept : board_(board), queues_(queues) {}
+
+  void read_nudges(shm::Time now);
+  /// Watches a queue, if it has memory to give back.
+  void consider(const shm::Segment& queue, shm::Time now);
+  /// Does what is due, and returns when the next thing is.
+  shm::Time step(shm::Time now);
+
+ private:
+  struct Checks {
+    shm::Time next;
+    shm::Time last;
+  };
+
+  void answer(shm::Nudge reason, shm::QueueId id, shm::Time now);
+  void watch(shm::QueueId id, shm::Time now);
+  /// Whether the queue needs another look.
+  bool tidy(shm::Segment& queue, std::uint64_t& last_traffic) const;
+  void relieve_pressure();
+
+  shm::Board& board_;
+  QueueStore& queues_;
+  /// Each with a sum of its counters at the last look.
+  std::map<shm::QueueId, std::uint64_t> watched_;
+  shm::Time tidy_at_ = shm::never;
+  std::map<shm::QueueId, Checks> woken_;
+  shm::Time relieve_at_ = shm::never;
+  shm::Time relieved_at_{};
+  bool grew_ = false;
+};
+
+}  // namespace warren::daemon

@@ -1,0 +1,204 @@
+#include "daemon/queue_store.hpp"
+
+#include "client/queue_options.hpp"
+#include "shm/census.hpp"
+#include "shm/repair.hpp"
+#include "shm/sleepers.hpp"
+
+namespace warren::daemon {
+
+using detail::Verb;
+
+namespace {
+
+std::string value_text(bool value) { return value ? "true" : "false"; }
+std::string value_text(std::size_t value) { return std::to_string(value); }
+std::string value_text(Overflow value) { return std::string(to_string(value)); }
+
+QueueOptions merged(const std::string& name, QueueOptions stated, const QueueOptions& wanted) {
+  detail::for_each_option([&](const char* option, auto member) {
+    auto& has = stated.*member;
+    const auto& wants = wanted.*member;
+    if (has && wants && has != wants) {
+      fail(Errc::conflict,
+           "queue {:?} was declared with {} = {}, and this declaration says {}; make them agree, "
+           "leave the option unset, or delete the queue",
+           name, option, value_text(*has), value_text(*wants));
+    }
+    has = has ? has : wants;
+  });
+  return stated;
+}
+
+}  // namespace
+
+detail::Response QueueStore::declare(const detail::Request& request, shm::ClientId client) {
+  const std::string name = request.name.value_or("");
+  const auto& ids = topology_.queue_ids();
+  if (const auto known = ids.find(name); known != ids.end()) {
+    remove_if_ended(known->second);
+  }
+  if (const auto known = ids.find(name); known != ids.end()) {
+    reconfigure(known->second, request.options, client);
+    return {.id = raw(known->second)};
+  }
+  if (request.verb == Verb::find_queue) {
+    detail::fail_no_queue(name);
+  }
+  if (name.starts_with(detail::private_prefix) != (request.verb == Verb::declare_private_queue)) {
+    fail(Errc::not_found,
+         "private queue {:?} does not exist: its owner has gone, and names that start with {:?} "
+         "cannot be declared",
+         name, detail::private_prefix);
+  }
+  return {.id = raw(create(name, request.options, client)), .created = true};
+}
+
+shm::QueueId QueueStore::create(const std::string& name, const QueueOptions& options,
+                                shm::ClientId client) {
+  if (topology_.queues().size() >= shm::max_queues) {
+    fail(Errc::limit,
+         "cannot create queue {:?}: the broker has {} queues, which is the limit; delete some",
+         name, shm::max_queues);
+  }
+  const shm::QueueId id = board_.next_queue_id();
+  const shm::ClientId owner = options.exclusive == true ? client : shm::ClientId();
+  shm::Segment::create(board_, id, name, options, owner);
+  board_.take_memory(memory_of(id), true);
+  try {
+    preallocate(id, name, options);
+    topology_.change({.verb = Verb::declare_queue,
+                      .name = name,
+                      .queue = id,
+                      .options = options,
+                      .client = owner});
+  } catch (...) {
+    board_.return_memory(memory_of(id));
+    ::unlink(board_.directory().queue(id).c_str());
+    throw;
+  }
+  log_(LogLevel::debug, "queue {:?} is declared", name);
+  return id;
+}
+
+void QueueStore::reconfigure(shm::QueueId id, const QueueOptions& wanted, shm::ClientId client) {
+  const Topology::Queue& queue = topology_.queues().at(id);
+  const QueueOptions options = merged(queue.name, queue.options, wanted);
+  const bool was_exclusive = queue.options.exclusive == true;
+  if (wanted.exclusive == true && was_exclusive && queue.owner != client) {
+    fail(Errc::denied,
+         "queue {:?} is exclusive to another client; leave `exclusive` unset to publish to it",
+         queue.name);
+  }
+  if (options == queue.options) {
+    return;
+  }
+  shm::Segment segment(board_, id);
+  shm::ClientId owner = queue.owner;
+  if (wanted.exclusive == true && !was_exclusive) {
+    if (std::ranges::any_of(shm::consumer_seats(segment),
+                            [&](shm::Seat seat) { return seat != shm::seat_of(client); })) {
+      fail(Errc::conflict, "queue {:?} cannot become exclusive while other clients consume from it",
+           queue.name);
+    }
+    owner = client;
+  }
+  // If the daemon dies before the log has this, the next one writes the old options back.
+  segment.configure(options, owner);
+  try {
+    preallocate(id, queue.name, options);
+    topology_.change({.verb = Verb::declare_queue,
+                      .name = queue.name,
+                      .queue = id,
+                      .options = options,
+                      .client = owner});
+  } catch (...) {
+    segment.configure(queue.options, queue.owner);
+    shm::shrink(segment, shm::BlockPool::Trim::all);
+    throw;
+  }
+}
+
+void QueueStore::preallocate(shm::QueueId id, const std::string& name,
+                             const QueueOptions& options) const {
+  if (options.preallocate != true) {
+    return;
+  }
+  shm::Segment segment(board_, id);
+  shm::BlockPool pool(segment);
+  if (segment.max_bytes() > board_.memory_limit() || !pool.stock_up()) {
+    fail(Errc::full,
+         "cannot preallocate {} for queue {:?}; lower its max_bytes, raise warrend's --memory from "
+         "{}, or enlarge the tmpfs",
+         size_text(segment.max_bytes()), name, size_text(board_.memory_limit()));
+  }
+}
+
+void QueueStore::remove(shm::QueueId id) {
+  const auto known = topology_.queues().find(id);
+  if (known == topology_.queues().end()) {
+    return;
+  }
+  log_(LogLevel::debug, "queue {:?} is deleted", known->second.name);
+  // The queue is closed first, so the next daemon finishes this if need be.
+  visit(id, shm::dissolve);
+  board_.return_memory(memory_of(id));
+  ::unlink(board_.directory().queue(id).c_str());
+  topology_.forget_queue(id);
+  damaged_.erase(id);
+}
+
+void QueueStore::remove_if_ended(shm::QueueId id) {
+  bool ended = false;
+  visit(id, [&](const shm::Segment& queue) {
+    ended = queue.deleted() ||
+            (topology_.queues().at(id).options.auto_delete == true && shm::is_deserted(queue));
+  });
+  if (ended) {
+    remove(id);
+  }
+}
+
+void QueueStore::visit(shm::QueueId id, const std::function<void(shm::Segment&)>& work) {
+  const auto known = topology_.queues().find(id);
+  if (known == topology_.queues().end()) {
+    return;
+  }
+  try {
+    shm::Segment queue(board_, id);
+    work(queue);
+  } catch (const Error& error) {
+    if (error.code() != Errc::corrupt && error.code() != Errc::not_found) {
+      throw;
+    }
+    if (damaged_.insert(id).second) {
+      log_(LogLevel::warning, "cannot look after queue {:?}: {}", known->second.name, error.what());
+    }
+  }
+}
+
+std::vector<shm::QueueId> QueueStore::ids() const {
+  std::vector<shm::QueueId> ids;
+  ids.reserve(topology_.queues().size());
+  for (const auto& [id, queue] : topology_.queues()) {
+    ids.push_back(id);
+  }
+  return ids;
+}
+
+std::uint64_t QueueStore::memory_of(shm::QueueId id) const {
+  struct stat status{};
+  return ::stat(board_.directory().queue(id).c_str(), &status) == 0 ? status.st_blocks * 512 : 0;
+}
+
+std::uint64_t QueueStore::recount_memory() const {
+  return board_.recount_memory([&] {
+    std::uint64_t bytes = 0;
+    for (const auto& [id, queue] : topology_.queues()) {
+      bytes += memory_of(id);
+    }
+    return bytes;
+  });
+}
+
+}  // namespace warren::daemon

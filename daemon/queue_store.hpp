@@ -1,0 +1,45 @@
+#pragma once
+
+#include <functional>
+
+#include "daemon/log.hpp"
+#include "daemon/topology.hpp"
+#include "shm/segment.hpp"
+
+namespace warren::daemon {
+
+/// The queues' files. The daemon maps one only while it works on it.
+class QueueStore {
+ public:
+  QueueStore(shm::Board& board, Topology& topology, const Log& log) noexcept
+      : board_(board), topology_(topology), log_(log) {}
+
+  /// Finds or makes a queue for `client`, and takes up the options that nobody had set.
+  detail::Response declare(const detail::Request& request, shm::ClientId client);
+  /// Deleting what is not there is no error.
+  void remove(shm::QueueId id);
+  /// Removes a queue that a client has closed, or that is auto-delete and has lost its consumers.
+  void remove_if_ended(shm::QueueId id);
+
+  /// Calls `work` with the queue, if it exists. Damage to the queue ends that, with a line in the
+  /// log; other failures are thrown.
+  void visit(shm::QueueId id, const std::function<void(shm::Segment&)>& work);
+  /// A copy, which removals leave alone.
+  std::vector<shm::QueueId> ids() const;
+
+  /// Corrects the broker's count of memory, and returns it.
+  std::uint64_t recount_memory() const;
+
+ private:
+  shm::QueueId create(const std::string& name, const QueueOptions& options, shm::ClientId client);
+  void reconfigure(shm::QueueId id, const QueueOptions& wanted, shm::ClientId client);
+  void preallocate(shm::QueueId id, const std::string& name, const QueueOptions& options) const;
+  std::uint64_t memory_of(shm::QueueId id) const;
+
+  shm::Board& board_;
+  Topology& topology_;
+  const Log& log_;
+  std::set<shm::QueueId> damaged_;
+};
+
+}  // namespace warren::daemon

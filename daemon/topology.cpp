@@ -1,0 +1,186 @@
+#include "daemon/topology.hpp"
+
+#include <algorithm>
+
+namespace warren::daemon {
+
+using detail::Request;
+using detail::Verb;
+
+Topology::Topology(shm::Board& board) : board_(board), log_(board.directory()) {
+  exchanges_[""] = {};
+  const auto files = shm::Directory::numbers_in(board.directory().queues());
+  for (const Request& entry : log_.read()) {
+    if (entry.queue == shm::QueueId() || std::ranges::binary_search(files, raw(entry.queue))) {
+      apply(entry);
+    }
+  }
+  // These were made by a daemon that died before it logged them.
+  for (const std::uint64_t number : files) {
+    if (!queues_.contains(shm::QueueId(number))) {
+      ::unlink(board.directory().queue(shm::QueueId(number)).c_str());
+    }
+  }
+}
+
+void Topology::compile() {
+  board_.prepare_counter(0, true);
+  log_.rewrite(as_changes());
+  compile_routes();
+}
+
+std::uint32_t Topology::free_counter() const noexcept {
+  return freed_counters_.empty() ? counters_used_ : *freed_counters_.begin();
+}
+
+void Topology::change(const Request& request) {
+  // Whatever can fail for want of memory comes before the change.
+  if (!routes_->has_room()) {
+    compile_routes();
+  }
+  if (log_.size() > 2 * (bindings_ + exchanges_.size()) + 64) {
+    log_.rewrite(as_changes());
+  }
+  log_.append(request);
+  apply(request);
+  routes_->announce();
+}
+
+void Topology::apply(const Request& request) {
+  const std::string exchange = request.exchange.value_or("");
+  switch (request.verb) {
+    case Verb::declare_queue: {
+      Queue& queue = queues_[request.queue];
+      queue.name = request.name.value_or("");
+      queue.options = request.options;
+      queue.owner = request.client;
+      queue_ids_[queue.name] = request.queue;
+      bind("", queue.name, request.queue);
+      break;
+    }
+    case Verb::declare_exchange:
+      exchanges_[exchange] = {request.type, request.counter, {}};
+      for (; counters_used_ <= request.counter; ++counters_used_) {
+        freed_counters_.insert(counters_used_);
+      }
+      freed_counters_.erase(request.counter);
+      if (routes_) {
+        routes_->declare(exchange, request.type, request.counter);
+      }
+      break;
+    case Verb::delete_exchange: {
+      if (routes_) {
+        routes_->remove(exchange);
+      }
+      const Exchange& deleted = exchanges_.at(exchange);
+      while (!deleted.bindings.empty()) {
+        const auto [queue, key] = deleted.bindings.begin()->first;
+        unbind(exchange, key, queue);
+      }
+      freed_counters_.insert(deleted.counter);
+      exchanges_.erase(exchange);
+      break;
+    }
+    case Verb::bind:
+      bind(exchange, request.key, request.queue);
+      break;
+    default:
+      unbind(exchange, request.key, request.queue);
+  }
+}
+
+void Topology::bind(const std::string& exchange, const std::string& key, shm::QueueId queue) {
+  if (queues_.at(queue).bindings.emplace(exchange, key).second) {
+    exchanges_.at(exchange).bindings[{queue, key}] =
+        routes_ ? routes_->bind(exchange, key, queue) : 0;
+    ++bindings_;
+  }
+}
+
+void Topology::unbind(const std::string& exchange, const std::string& key, shm::QueueId queue) {
+  if (queues_.at(queue).bindings.erase({exchange, key}) != 0) {
+    const auto binding = exchanges_.at(exchange).bindings.extract({queue, key});
+    if (routes_) {
+      routes_->unbind(binding.mapped());
+    }
+    --bindings_;
+  }
+}
+
+void Topology::forget_queue(shm::QueueId id) {
+  const Queue& queue = queues_.at(id);
+  while (!queue.bindings.empty()) {
+    const auto [exchange, key] = *queue.bindings.begin();
+    unbind(exchange, key, id);
+  }
+  queue_ids_.erase(queue.name);
+  queues_.erase(id);
+  if (routes_) {
+    routes_->announce();
+  }
+}
+
+std::vector<Request> Topology::as_changes() const {
+  std::vector<Request> changes;
+  changes.reserve(bindings_ + exchanges_.size());
+  for (const auto& [id, queue] : queues_) {
+    changes.push_back({.verb = Verb::declare_queue,
+                       .name = queue.name,
+                       .queue = id,
+                       .options = queue.options,
+                       .client = queue.owner});
+  }
+  for (const auto& [name, exchange] : exchanges_) {
+    if (name.empty()) {
+      continue;
+    }
+    changes.push_back({.verb = Verb::declare_exchange,
+                       .exchange = name,
+                       .type = exchange.type,
+                       .counter = exchange.counter});
+    for (const auto& [binding, target] : exchange.bindings) {
+      changes.push_back(
+          {.verb = Verb::bind, .queue = binding.first, .exchange = name, .key = binding.second});
+    }
+  }
+  return changes;
+}
+
+bool Topology::fill(shm::AutomatonWriter& routes, std::vector<shm::RouteOffset>& targets) const {
+  targets.clear();
+  for (const auto& [name, exchange] : exchanges_) {
+    routes.declare(name, exchange.type, exchange.counter);
+    for (const auto& [binding, old_target] : exchange.bindings) {
+      if (!routes.is_half_empty()) {
+        return false;
+      }
+      targets.push_back(routes.bind(name, binding.second, binding.first));
+    }
+    if (!routes.is_half_empty()) {
+      return false;
+    }
+  }
+  return true;
+}
+
+void Topology::compile_routes() {
+  // A new file starts at most half full, so its cost is spread over as many changes again.
+  std::unique_ptr<shm::AutomatonWriter> routes;
+  std::vector<shm::RouteOffset> targets;
+  std::uint64_t bytes = std::max(shm::AutomatonWriter::min_bytes, std::bit_ceil(64 * bindings_));
+  do {
+    routes.reset();
+    routes = std::make_unique<shm::AutomatonWriter>(board_, std::exchange(bytes, 2 * bytes));
+  } while (!fill(*routes, targets));
+  routes->publish();
+  routes_ = std::move(routes);
+
+  auto next = targets.begin();
+  for (auto& [name, exchange] : exchanges_) {
+    for (auto& [binding, target] : exchange.bindings) {
+      target = *next++;
+    }
+  }
+}
+
+}  // namespace warren::daemon

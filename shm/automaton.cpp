@@ -1,0 +1,115 @@
+#include "shm/automaton.hpp"
+
+#include <algorithm>
+#include <warren/error.hpp>
+
+namespace warren::shm {
+
+std::optional<Automaton::Root> Automaton::find(std::string_view exchange) {
+  // Read before the file is opened, so that the file is at least this new.
+  const std::uint64_t edition = board_.broker().routes_edition.load(acquire);
+  if (edition_ != edition) {
+    Mapping newest;
+    try {
+      newest = Mapping(board_.directory().routes(), Mapping::Access::read);
+    } catch (const Error& error) {
+      if (error.code() == Errc::not_found) {
+        board_.fail_retired();
+      }
+      throw;
+    }
+    board_.check_current();
+    file_ = std::move(newest);
+    routes_ = RoutesView(file_.data());
+    edition_ = edition;
+  }
+  const RouteOffset root = routes_.find(0, Word(exchange)).child;
+  const unsigned type = root == 0 ? 0 : routes_.node(root).type.load(acquire);
+  if (type == 0) {
+    return std::nullopt;
+  }
+  return Root{root, ExchangeType(type - 1), routes_.node(root).number.load(relaxed)};
+}
+
+std::span<const QueueId> Automaton::match(Root root, std::string_view key) {
+  queues_.clear();
+  lists_ = 0;
+  switch (root.type) {
+    case ExchangeType::fanout:
+      collect(root.node);
+      lists_ = 2;  // A queue may be bound with several keys, all of which lead here.
+      break;
+    case ExchangeType::direct:
+      if (const RouteOffset node = routes_.find(root.node, Word(key)).child; node != 0) {
+        collect(node);
+      }
+      break;
+    case ExchangeType::topic:
+      match_topic(root.node, key);
+      break;
+  }
+  if (lists_ > 1) {
+    std::ranges::sort(queues_);
+    queues_.erase(std::unique(queues_.begin(), queues_.end()), queues_.end());
+  }
+  return queues_;
+}
+
+void Automaton::match_topic(RouteOffset root, std::string_view key) {
+  states_.assign(1, root);
+  enter_hash(routes_.node(root));
+  for_each_word(key, [&](std::string_view text) {
+    const Word word(text);
+    const auto advance = [&](RouteOffset from) {
+      const Node& node = routes_.node(from);
+      if (const RouteOffset star = node.star.load(acquire); star != 0) {
+        next_states_.push_back(star);
+      }
+      if ((node.words.load(relaxed) & word.bit()) != 0) {
+        if (const RouteOffset child = routes_.find(from, word).child; child != 0) {
+          next_states_.push_back(child);
+        }
+      }
+    };
+    next_states_.clear();
+    std::ranges::for_each(states_, advance);
+    std::ranges::for_each(hashes_, advance);
+    states_.swap(next_states_);
+    for (const RouteOffset state : states_) {
+      enter_hash(routes_.node(state));
+    }
+  });
+  for (const RouteOffset state : states_) {
+    collect(state);
+  }
+  for (const RouteOffset state : hashes_) {
+    collect(state);
+    in_hashes_[routes_.node(state).number.load(relaxed)] = 0;
+  }
+  hashes_.clear();
+}
+
+void Automaton::enter_hash(const Node& node) {
+  // `#` may take no word, so reaching a node reaches the `#` after it.
+  for (RouteOffset hash = node.hash.load(acquire); hash != 0;
+       hash = routes_.node(hash).hash.load(acquire)) {
+    const std::uint32_t number = routes_.node(hash).number.load(relaxed);
+    if (number >= in_hashes_.size()) {
+      in_hashes_.resize(2 * std::size_t{number} + 64);
+    }
+    if (std::exchange(in_hashes_[number], 1) != 0) {
+      return;
+    }
+    hashes_.push_back(hash);
+  }
+}
+
+void Automaton::collect(RouteOffset node) {
+  RouteOffset offset = routes_.node(node).targets.load(acquire);
+  lists_ += offset != 0 ? 1 : 0;
+  for (; offset != 0; offset = routes_.at<Target>(offset).next.load(acquire)) {
+    queues_.push_back(routes_.at<Target>(offset).queue);
+  }
+}
+
+}  // namespace warren::shm

@@ -1,0 +1,52 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <span>
+#include <string_view>
+#include <vector>
+#include <warren/options.hpp>
+
+#include "shm/automaton_layout.hpp"
+#include "shm/board.hpp"
+
+namespace warren::shm {
+
+/// Matches keys against the routes, in the publisher. For one thread at a time. It advances a set
+/// of states a word at a time and never backtracks.
+class Automaton {
+ public:
+  struct Root {
+    RouteOffset node;
+    ExchangeType type;
+    std::uint32_t counter;
+  };
+
+  explicit Automaton(const Board& board) noexcept : board_(board) {}
+
+  /// Looks in the newest routes file, which is then the one that `match` reads.
+  std::optional<Root> find(std::string_view exchange);
+  /// Each queue once. The result lasts until the next call.
+  std::span<const QueueId> match(Root root, std::string_view key);
+
+ private:
+  void match_topic(RouteOffset root, std::string_view key);
+  void enter_hash(const Node& node);
+  void collect(RouteOffset node);
+
+  const Board& board_;
+  Mapping file_;
+  std::optional<std::uint64_t> edition_;
+  RoutesView routes_;
+
+  /// A node that a word led to has one parent, so these need no check for repeats.
+  std::vector<RouteOffset> states_;
+  std::vector<RouteOffset> next_states_;
+  /// A `#` node, once reached, stays in the set.
+  std::vector<RouteOffset> hashes_;
+  std::vector<std::uint8_t> in_hashes_;
+  std::vector<QueueId> queues_;
+  std::size_t lists_ = 0;
+};
+
+}  // namespace warren::shm

@@ -1,0 +1,94 @@
+#include "shm/census.hpp"
+
+namespace warren::shm {
+
+namespace {
+
+template <class Count>
+std::uint64_t sum_slots(const Segment& queue, const Count& count) {
+  std::uint64_t sum = 0;
+  for (std::uint32_t index = queue.slots_used(); index-- > 0;) {
+    sum += count(queue.slot(index));
+  }
+  return sum;
+}
+
+template <class Count>
+std::uint64_t sum_lanes(const Segment& queue, const Count& count) {
+  std::uint64_t sum = 0;
+  for_each_bit(queue.header().used_lanes.load(acquire),
+               [&](std::uint32_t index) { sum += count(queue.lane(index)); });
+  return sum;
+}
+
+std::uint64_t claimed(const Slot& slot) { return slot.claimed.load(acquire); }
+std::uint64_t requeued(const Slot& slot) {
+  return slot.returned.load(acquire) >> State::claim_bits;
+}
+std::uint64_t dropped(const Slot& slot) { return slot.dropped.load(acquire); }
+std::uint64_t acked(const Slot& slot) {
+  return slot.acked_here.load(acquire) + slot.acked_elsewhere.load(acquire);
+}
+std::uint64_t finished(const Slot& slot) { return acked(slot) + dropped(slot); }
+std::uint64_t published(const Lane& lane) { return lane.published.load(acquire); }
+
+/// The count of requeues wraps, and a claim can be counted before its publish is.
+std::uint64_t balance(std::uint64_t difference) {
+  const auto wrapped = static_cast<std::int64_t>(difference << State::claim_bits);
+  return std::max<std::int64_t>(wrapped >> State::claim_bits, 0);
+}
+
+}  // namespace
+
+std::uint64_t held_by(const Slot& slot) noexcept {
+  const std::uint64_t settled = finished(slot) + requeued(slot);
+  return balance(claimed(slot) - settled);
+}
+
+std::uint64_t count_ready(const Segment& queue) {
+  const std::uint64_t left = sum_slots(queue, claimed);
+  return balance(sum_slots(queue, requeued) + sum_lanes(queue, published) - left);
+}
+
+std::uint64_t count_reserved(const Segment& queue) {
+  return sum_lanes(queue, [](const Lane& lane) {
+    const std::uint64_t reserved = lane.reserved.load(acquire);
+    return reserved > published(lane) ? 1U : 0U;
+  });
+}
+
+std::uint64_t count_finished(const Segment& queue) { return sum_slots(queue, finished); }
+
+std::uint64_t count_consumers(const Segment& queue) {
+  return sum_slots(
+      queue, [](const Slot& slot) { return slot.role.load(acquire) == Role::consumer ? 1U : 0U; });
+}
+
+bool is_deserted(const Segment& queue) {
+  return queue.header().had_consumer.load(acquire) != 0 && count_consumers(queue) == 0;
+}
+
+std::vector<Seat> consumer_seats(const Segment& queue) {
+  std::vector<Seat> seats;
+  for (std::uint32_t index = queue.slots_used(); index-- > 0;) {
+    if (queue.slot(index).role.load(acquire) == Role::consumer) {
+      seats.push_back(queue.slot(index).owner.load(relaxed));
+    }
+  }
+  return seats;
+}
+
+QueueStats stats_of(const Segment& queue) {
+  QueueStats stats;
+  stats.acked = sum_slots(queue, acked);
+  stats.dropped = sum_slots(queue, dropped) + queue.header().missed.load(relaxed);
+  stats.requeued = sum_slots(queue, requeued);
+  stats.held = sum_slots(queue, held_by);
+  stats.ready = count_ready(queue);
+  stats.published = sum_lanes(queue, published);
+  stats.consumers = count_consumers(queue);
+  stats.bytes = std::max<std::int64_t>(queue.header().committed.load(relaxed), 0);
+  return stats;
+}
+
+}  // namespace warren::shm

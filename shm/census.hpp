@@ -1,0 +1,35 @@
+#pragma once
+
+// What the counters of a queue's lanes and slots add up to. Each counter has one writer, so
+// counting costs the message path no locked instruction.
+
+#include <cstdint>
+#include <vector>
+#include <warren/info.hpp>
+
+#include "shm/segment.hpp"
+
+namespace warren::shm {
+
+/// Claimed through this slot and not yet settled.
+std::uint64_t held_by(const Slot& slot) noexcept;
+
+/// Unclaimed messages. Under traffic it errs on the high side.
+std::uint64_t count_ready(const Segment& queue);
+
+/// Messages that producers are about to commit to a queue with `max_messages`.
+std::uint64_t count_reserved(const Segment& queue);
+
+/// Changes whenever a message is finished with.
+std::uint64_t count_finished(const Segment& queue);
+
+std::uint64_t count_consumers(const Segment& queue);
+
+/// Whether it has had consumers, and has none now.
+bool is_deserted(const Segment& queue);
+
+std::vector<Seat> consumer_seats(const Segment& queue);
+
+QueueStats stats_of(const Segment& queue);
+
+}  // namespace warren::shm

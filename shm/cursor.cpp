@@ -1,0 +1,119 @@
+#include "shm/cursor.hpp"
+
+#include "shm/block_pool.hpp"
+#include "shm/census.hpp"
+#include "shm/pin.hpp"
+
+namespace warren::shm {
+
+namespace {
+constinit Record between_blocks{State::of(Phase::seal).bits, 0};
+}  // namespace
+
+Cursor::Cursor(Segment& queue, Slot& slot, std::uint32_t lane)
+    : at_(&between_blocks),
+      number_(queue.lane(lane).published.load(acquire)),
+      lane_(lane),
+      sequence_(Link{queue.lane(lane).frontier.load(acquire)}.sequence()) {
+  // A frontier names a block to enter, unless nobody has set it yet.
+  sequence_ -= sequence_ != 0 ? 1 : 0;
+  unpin(slot.pins[lane]);
+}
+
+std::uint64_t Cursor::unread(const Segment& queue) const noexcept {
+  const std::uint64_t published = queue.lane(lane_).published.load(acquire);
+  return at_ != &between_blocks && published > number_ ? published - number_ : 0;
+}
+
+bool Cursor::cross(Segment& queue, Slot& slot, bool leads) {
+  Link hint{0};
+  if (at_ != &between_blocks) {
+    hint.bits = at_->shape.load(relaxed);
+    // The usual way for a block to end: its one reader knows without looking that all is done.
+    if (saw_all_ && held_by(slot) == 0 && slot.returned.load(acquire) == returned_on_entry_) {
+      BlockPool(queue).vacate(block_, ChunkWord::block(lane_, sequence_));
+    }
+    leave(slot);
+  }
+  if (!find_next(queue, slot, hint)) {
+    return false;
+  }
+  Atomic<std::uint64_t>& frontier = queue.lane(lane_).frontier;
+  if (leads && Link{frontier.load(relaxed)}.ahead_of(sequence_) < 0) {
+    frontier.store(Link::to(sequence_, block_.id).bits, release);
+  }
+  return true;
+}
+
+bool Cursor::find_next(Segment& queue, Slot& slot, Link hint) {
+  const Lane& lane = queue.lane(lane_);
+  for (;;) {
+    const Link frontier{lane.frontier.load(acquire)};
+    // Read before the descriptors, so that no block up to this one is missed for being too new.
+    const Link newest{lane.newest.load(acquire)};
+    const std::int64_t left = newest.ahead_of(sequence_);
+    if (left <= 0) {
+      return false;
+    }
+    Link next = newest;
+    if (frontier.ahead_of(sequence_) > 0 && frontier.ahead_of(sequence_) <= left) {
+      next = frontier;
+    } else if (hint.bits != 0 && hint.ahead_of(sequence_) == 1) {
+      next = hint;
+    } else if (left > 1) {
+      next = lowest_block(queue, newest);
+    }
+    // A link is a hint: if the block is gone, it had nothing left to claim.
+    if (enter(queue, slot, next)) {
+      return true;
+    }
+  }
+}
+
+Link Cursor::lowest_block(Segment& queue, Link newest) const {
+  Link lowest = newest;
+  queue.for_each_chunk([&](const ChunkView& chunk) {
+    const ChunkWord word = chunk.word();
+    const Link link = Link::to(word.value(), chunk.id);
+    if (word.use() == ChunkWord::Use::block && word.lane() == lane_ &&
+        link.ahead_of(sequence_) > 0 && link.ahead_of(sequence_) < lowest.ahead_of(sequence_)) {
+      lowest = link;
+    }
+  });
+  return lowest;
+}
+
+bool Cursor::enter(Segment& queue, Slot& slot, Link link) {
+  block_ = queue.chunk(link.chunk());
+  sequence_ = link.sequence();
+  if (!pin_block(slot.pins[lane_], block_, ChunkWord::block(lane_, sequence_))) {
+    leave(slot);
+    return false;
+  }
+  queue.vouch_for(block_);
+  if (block_->entered.load(relaxed) == 0) {
+    block_->entered.store(1, relaxed);
+  }
+  at_ = block_.record_at(0);
+  end_ = block_.data + block_.bytes;
+  number_ = block_->first_number.load(relaxed);
+  saw_all_ = true;
+  returned_on_entry_ = slot.returned.load(acquire);
+  return true;
+}
+
+void Cursor::leave(Slot& slot) noexcept {
+  at_ = &between_blocks;
+  unpin(slot.pins[lane_]);
+}
+
+void Cursor::rest(Slot& slot) const noexcept { unpin(slot.pins[lane_]); }
+
+void Cursor::resume(Slot& slot) {
+  if (at_ != &between_blocks &&
+      !pin_block(slot.pins[lane_], block_, ChunkWord::block(lane_, sequence_))) {
+    leave(slot);
+  }
+}
+
+}  // namespace warren::shm

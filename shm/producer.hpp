@@ -1,0 +1,164 @@
+#pragma once
+
+#include <cstdint>
+#include <cstring>
+#include <memory>
+#include <optional>
+#include <span>
+#include <warren/bytes.hpp>
+
+#include "shm/lane.hpp"
+#include "shm/sleepers.hpp"
+
+namespace warren::shm {
+
+class Reader;
+
+/// A message on its way in.
+struct Draft {
+  Bytes body;
+  /// Its key and properties, which mean nothing at this level.
+  Bytes envelope{};
+  const Call* call = nullptr;
+  /// Whether the body is a loan, and so aligned to a line for its readers too.
+  bool lent = false;
+  /// If the loan is an extent: of which queue, and which.
+  const Segment* lender = nullptr;
+  const ChunkView* extent = nullptr;
+};
+
+/// Copies without a call where the size is that of a typical small message.
+inline void copy_bytes(std::byte* to, Bytes from) noexcept {
+  const std::size_t size = from.size();
+  if (size - 16 <= 16) {
+    std::memcpy(to, from.data(), 16);
+    std::memcpy(to + size - 16, from.data() + size - 16, 16);
+  } else if (size - 32 <= 32) {
+    std::memcpy(to, from.data(), 32);
+    std::memcpy(to + size - 32, from.data() + size - 32, 32);
+  } else if (size - 8 <= 8) {
+    std::memcpy(to, from.data(), 8);
+    std::memcpy(to + size - 8, from.data() + size - 8, 8);
+  } else if (size != 0) {
+    std::memcpy(to, from.data(), size);
+  }
+}
+
+/// Counts a message that a queue does not get.
+inline void count_missed(const Segment& queue) noexcept {
+  queue.header().missed.fetch_add(1, relaxed);
+}
+
+/// Publishes to one queue, for one thread at a time. It never waits. A message goes through
+/// `reserve`, `fill`, `commit` and `notify`, so that a fan-out can reserve in every queue before
+/// it commits in any.
+class Producer {
+ public:
+  enum class Tenure : std::uint8_t {
+    borrow,  ///< Takes a lane for each message.
+    keep,    ///< Keeps a lane if few are kept.
+    /// Also skips its fence in a long stream. The process must accept remote fences.
+    keep_unfenced,
+  };
+
+  /// How many busy blocks a prepared or kept lane has in stock.
+  static constexpr std::uint64_t stocked_blocks = 4;
+
+  Producer(Segment& queue, Tenure tenure);
+  Producer(Producer&&) = delete;
+  ~Producer();
+
+  Segment& queue() const noexcept { return queue_; }
+  BlockPool& pool() noexcept { return pool_; }
+
+  /// Whether `append` can stand for `reserve`, `fill` and `commit`, as it can in the usual case: a
+  /// small message that fits the open block of a lane that is held.
+  bool can_append(const Draft& draft) const noexcept {
+    return draft.body.size() <= max_inline_bytes_ && writer_.fits(stride_of(draft)) &&
+           (header_.deleted.load(relaxed) | header_.max_messages.load(relaxed)) == 0;
+  }
+  void append(const Draft& draft) noexcept {
+    write(state_of(draft), draft.body, draft);
+    writer_.commit(state_of(draft), draft.body.size(), stride_of(draft));
+  }
+  /// Appends as many of `bodies` as it can, and returns how many.
+  std::size_t append_run(std::span<const Bytes> bodies, Bytes envelope) noexcept;
+  /// Takes a lane for `append`, unless one is kept. `notify` or `cancel` gives it back.
+  bool hold_lane() { return writer_.has_lane() || take_lane(); }
+
+  /// Makes room, by dropping if that is the queue's policy. Holds nothing if there is none.
+  Room reserve(const Draft& draft);
+  void fill(const Draft& draft) noexcept;
+  /// True if the loan's extent now belongs to the message.
+  bool commit() noexcept;
+  /// Gives up a reservation.
+  void cancel();
+  /// Follows the commit of `count` messages: wakes consumers, and gives back a borrowed lane.
+  void notify(std::size_t count = 1) {
+    if (unfenced_) [[likely]] {
+      compiler_fence();  // Pairs with the fence_all of a consumer that is about to sleep.
+      if (!has_sleepers(header_)) [[likely]] {
+        return;
+      }
+    }
+    notify_slowly(count);
+  }
+
+  /// Takes an extent to lend out, by dropping if that is the queue's policy.
+  Room lend(std::size_t bytes, ChunkView& extent);
+  /// Takes the lane and the memory that a stream will need.
+  void prepare();
+
+ private:
+  static constexpr std::size_t stride_of(State state, std::size_t body, std::size_t envelope) {
+    return round_up(Record::envelope_offset(state, body) + envelope, line_bytes);
+  }
+  static State state_of(const Draft& draft) noexcept {
+    return State::of(Phase::fresh, (draft.envelope.empty() ? 0 : State::has_envelope) |
+                                       (draft.call == nullptr ? 0 : State::has_call));
+  }
+  static std::size_t stride_of(const Draft& draft) noexcept {
+    return stride_of(state_of(draft), draft.body.size(), draft.envelope.size());
+  }
+  void write(State state, Bytes body, const Draft& draft) const noexcept {
+    std::byte* record = writer_.record().bytes();
+    copy_bytes(record + Record::body_offset(state), body);
+    if (draft.call != nullptr) {
+      std::memcpy(record + Record::call_offset(state, body.size()), draft.call, sizeof(Call));
+    }
+    if (!draft.envelope.empty()) {
+      copy_bytes(record + Record::envelope_offset(state, body.size()), draft.envelope);
+    }
+  }
+  bool take_lane();
+  void leave_lane() noexcept;
+  Room try_reserve(const Draft& draft);
+  Room reserve_place();
+  template <class Attempt>
+  Room with_drops(const Attempt& attempt);
+  Reader& dropper();
+  void notify_slowly(std::size_t count);
+  void set_unfenced(bool unfenced) noexcept;
+
+  LaneWriter writer_;
+  QueueHeader& header_;
+  std::size_t max_inline_bytes_ = 0;
+  bool unfenced_ = false;
+  bool kept_ = false;
+  Tenure tenure_;
+  /// Publishes since a sleeper was last seen.
+  std::uint32_t streak_ = 0;
+  Segment& queue_;
+  BlockPool pool_;
+
+  // The reservation.
+  State state_{};
+  std::size_t body_bytes_ = 0;
+  std::size_t stride_ = 0;
+  std::optional<ChunkView> extent_;
+  bool adopts_extent_ = false;
+
+  std::unique_ptr<Reader> dropper_;
+};
+
+}  // namespace warren::shm

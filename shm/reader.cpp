@@ -1,0 +1,301 @@
+#include "shm/reader.hpp"
+
+#include "shm/block_pool.hpp"
+#include "shm/census.hpp"
+#include "shm/fail.hpp"
+
+namespace warren::shm {
+
+Reader::Reader(Segment& queue, Options options)
+    : header_(queue.header()),
+      changes_(header_.changes.load(relaxed) - 1),
+      queue_(queue),
+      slot_(queue),
+      claimed_(slot_->claimed.load(relaxed)),
+      holding_(State::holding(options.spends ? Phase::spent : Phase::held, slot_.index())),
+      drops_(options.role == Role::none),
+      returns_(drops_) {
+  cursors_.reserve(2);
+  if (drops_) {
+    return;
+  }
+  if (options.role == Role::consumer && count_consumers(queue) >= max_consumers) {
+    fail(Errc::limit, "queue {:?} has {} consumers, which is the limit; close some", queue.name(),
+         max_consumers);
+  }
+  BlockPool pool(queue);
+  if (pool.preallocated_blocks() != 0) {
+    pool.prefault();
+  }
+  slot_->role.store(options.role, release);
+  header_.had_consumer.store(1, release);
+  if (has_surplus(queue_)) {
+    // The daemon does not watch a backlog that nobody can drain.
+    queue.board().nudge(Nudge::grew, queue.id());
+  }
+  if (options.window != 0) {
+    try {
+      join(options.window);
+    } catch (...) {
+      leave();
+      throw;
+    }
+  }
+}
+
+void Reader::join(std::uint32_t window) {
+  std::array<std::uint64_t, max_lanes> from{};
+  for (std::uint32_t lane = 0; lane < max_lanes; ++lane) {
+    from[lane] = queue_.lane(lane).published.load(acquire);
+  }
+  refresh();
+  for (Cursor& cursor : cursors_) {
+    if (seek(cursor)) {
+      from[cursor.lane()] = cursor.number();
+    }
+  }
+  rotation_ = std::make_unique<Rotation>(queue_, slot());
+  rotation_->join(window, from);
+  refresh();
+}
+
+void Reader::leave() noexcept {
+  rest();
+  withdraw_sleep(queue_, slot());
+  const Role role = slot_->role.exchange(Role::none, acq_rel);
+  try {
+    Rotation::leave(queue_, *slot_);
+    if (role != Role::none && header_.auto_delete.load(relaxed) != 0) {
+      full_fence();  // Of two consumers that leave at once, at least one sees that it is the last.
+      if (role == Role::consumer && count_consumers(queue_) == 0) {
+        end_queue(queue_);
+      }
+    }
+  } catch (const Error&) {  // NOLINT(bugprone-empty-catch): a damaged queue has nobody to tell
+  }
+}
+
+void Reader::rest() noexcept {
+  for (const Cursor& cursor : cursors_) {
+    cursor.rest(*slot_);
+  }
+  resting_ = true;
+  only_ = nullptr;
+}
+
+void Reader::refresh() {
+  changes_ = header_.changes.load(acquire);
+  deleted_ = !drops_ && queue_.deleted();
+  returns_.notice(header_);
+  const std::uint64_t open = header_.open_lanes.load(acquire);
+  // A new deal may give this consumer records that it has passed over, so its cursors start again.
+  const bool dealt = rotation_ && rotation_->refresh();
+  const std::uint64_t kept = dealt ? 0 : lanes_ & open;
+  std::erase_if(cursors_, [&](const Cursor& cursor) {
+    const bool ends = (kept >> cursor.lane() & 1) == 0;
+    if (ends) {
+      cursor.rest(*slot_);
+    }
+    return ends;
+  });
+  for_each_bit(open & ~kept,
+               [&](std::uint32_t lane) { cursors_.emplace_back(queue_, *slot_, lane); });
+  lanes_ = open;
+  if (dealt) {
+    for_each_bit(~open, [&](std::uint32_t lane) {
+      rotation_->advance({lane, queue_.lane(lane).published.load(acquire)});
+    });
+  }
+}
+
+bool Reader::seek(Cursor& cursor) {
+  bool found = false;
+  for (;;) {
+    const State state = cursor.record().load_state();
+    if (state.phase() == Phase::seal) {
+      if (!cursor.cross(queue_, *slot_, !rotation_)) {
+        break;
+      }
+      continue;
+    }
+    found = state.phase() == Phase::fresh &&
+            (!rotation_ || rotation_->may_take({cursor.lane(), cursor.number()}));
+    if (found || state.phase() == Phase::unwritten) {
+      break;
+    }
+    cursor.skip(queue_, state);
+  }
+  if (rotation_) {
+    rotation_->advance({cursor.lane(), cursor.number()});
+  }
+  return found;
+}
+
+Cursor* Reader::oldest() {
+  // Whatever was published before the best record is visible once that is, so every other lane
+  // gets a look after it. Starting with the last lane claimed from makes that one round as a rule.
+  const std::size_t count = cursors_.size();
+  Cursor* best = nullptr;
+  std::size_t index = last_cursor_ < count ? last_cursor_ : 0;
+  for (std::size_t left = count; left > 0; --left, index = index + 1 == count ? 0 : index + 1) {
+    Cursor& cursor = cursors_[index];
+    if (seek(cursor) &&
+        (best == nullptr || cursor.record().load_shape().is_before(best->record().load_shape()))) {
+      best = &cursor;
+      last_cursor_ = index;
+      left = count;
+    }
+  }
+  return best;
+}
+
+bool Reader::search_returns(Claim* claim) {
+  while (const Returns::Entry* entry = returns_.front(queue_, *slot_)) {
+    const StrayPin pin(*slot_, entry->block, entry->word);
+    const State state = pin ? entry->record->load_state() : State{};
+    const bool due = state.phase() == Phase::returned && returns_.is_due(state);
+    if (due && claim == nullptr) {
+      return true;
+    }
+    const bool taken = due && take(*entry->record, state, entry->block.id, *claim);
+    returns_.pop();
+    if (taken) {
+      return true;
+    }
+  }
+  return false;
+}
+
+bool Reader::search(Claim* claim, bool fresh_only) {
+  if (std::exchange(resting_, false)) {
+    for (Cursor& cursor : cursors_) {
+      cursor.resume(*slot_);
+    }
+  }
+  only_ = nullptr;
+  for (;;) {
+    Cursor* cursor = oldest();
+    if (header_.changes.load(acquire) != changes_) {
+      refresh();
+      continue;
+    }
+    if (deleted_) {
+      return false;
+    }
+    if (!returns_.pending()) {
+      only_ = cursors_.size() == 1 && !rotation_ ? cursors_.data() : nullptr;
+    } else if (search_returns(fresh_only ? nullptr : claim)) {
+      return !fresh_only;
+    }
+    if (cursor == nullptr || claim == nullptr) {
+      return cursor != nullptr;
+    }
+    const State state = cursor->record().load_state();
+    if (state.phase() == Phase::fresh && take(*cursor, state, *claim)) {
+      if (rotation_) {
+        rotation_->advance({cursor->lane(), cursor->number()});
+      }
+      return true;
+    }
+  }
+}
+
+bool Reader::try_claim_more(Claim& claim) {
+  if (only_ == nullptr) {
+    return search(&claim, true);
+  }
+  // A batch ends with its block, which is then vacated at the next claim without a sweep.
+  const State state = only_->record().load_state();
+  return state.phase() == Phase::fresh && header_.changes.load(acquire) == changes_ &&
+         take(*only_, state, claim);
+}
+
+std::span<const std::byte> Reader::extent_body(const Claim& claim) {
+  const ExtentRef where = claim.record->extent();
+  const ChunkView extent = queue_.chunk(ChunkId(where.chunk));
+  if (where.bytes > extent.bytes) {
+    queue_.fail_corrupt();
+  }
+  return {extent.data, where.bytes};
+}
+
+void Reader::ack_elsewhere(const Claim& claim) {
+  finish(queue_, claim);
+  slot_->acked_elsewhere.fetch_add(1, acq_rel);
+}
+
+void Reader::drop(const Claim& claim) {
+  finish(queue_, claim);
+  slot_->dropped.fetch_add(1, acq_rel);
+}
+
+void Reader::give_back(const Claim& claim, Time due, bool failed) {
+  const bool delayed = due != Time();
+  {
+    const std::lock_guard lock(requeue_mutex_);
+    // Rounded up, so that it never comes early.
+    requeue(queue_, *slot_, claim, delayed ? Due(raw(due_at(due)) + 1) : Due::now, failed);
+  }
+  if (delayed) {
+    // Each sleeper sets its own alarm.
+    wake_all(queue_);
+    return;
+  }
+  queue_.announce_change();
+  full_fence();  // Pairs with the fence after announce_sleep.
+  if (has_sleepers(header_)) {
+    wake(queue_, 1);
+  }
+}
+
+std::size_t Reader::purge() {
+  // Bounded, so that a producer cannot keep this going.
+  const std::uint64_t ready = count_ready(queue_);
+  std::size_t dropped = 0;
+  for (Claim claim{}; dropped < ready && try_claim(claim); ++dropped) {
+    drop(claim);
+  }
+  has_message();  // Crosses a seal, which vacates the block.
+  return dropped;
+}
+
+bool Reader::drop_chunk() {
+  Claim claim{};
+  if (!try_claim(claim)) {
+    return false;
+  }
+  const ChunkId block = claim.block;
+  for (;;) {
+    drop(claim);
+    Cursor* next = claim.state.has(State::in_extent | State::redelivered) ? nullptr : oldest();
+    if (next == nullptr || next->block() != block || !try_claim(claim)) {
+      return true;
+    }
+  }
+}
+
+void Reader::drop_beyond(std::uint64_t cap) {
+  while (count_ready(queue_) > cap && has_message()) {
+    Claim claim{};
+    if (search_returns(&claim)) {
+      drop(claim);
+      continue;
+    }
+    // The counters lag behind claims. Counting from the record itself never drops one of the
+    // newest, whoever else is dropping or claiming.
+    Cursor* first = oldest();
+    std::uint64_t fresh = 0;
+    for (const Cursor& cursor : cursors_) {
+      fresh += cursor.unread(queue_);
+    }
+    if (first == nullptr || fresh <= cap) {
+      return;
+    }
+    const State state = first->record().load_state();
+    if (state.phase() == Phase::fresh && take(*first, state, claim)) {
+      drop(claim);
+    }
+  }
+}
+
+}  // namespace warren::shm

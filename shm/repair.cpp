@@ -1,0 +1,173 @@
+#include "shm/repair.hpp"
+
+#include <algorithm>
+#include <vector>
+
+#include "shm/census.hpp"
+#include "shm/producer.hpp"
+#include "shm/reader.hpp"
+
+namespace warren::shm {
+
+namespace {
+
+void reap_lane(Segment& queue, std::uint32_t index) {
+  LaneWriter writer(queue);
+  writer.inherit(index);
+  queue.header().kept_lanes.fetch_and(~(std::uint64_t{1} << index), relaxed);
+  queue.header().unfenced_lanes.fetch_and(~(std::uint64_t{1} << index), acq_rel);
+  queue.announce_change();
+  const ChunkWord uncommitted = ChunkWord::attached(index, writer.number());
+  queue.for_each_chunk([&](const ChunkView& chunk) {
+    if (chunk.word() == uncommitted) {
+      BlockPool(queue).vacate(chunk, uncommitted);
+    }
+  });
+}
+
+void reap_chunks(Segment& queue, Seat dead) {
+  const BlockPool pool(queue);
+  queue.for_each_chunk([&](const ChunkView& chunk) {
+    if (chunk.word() == ChunkWord::taken(dead)) {
+      // It may have memory that was never counted.
+      if (!is_pinned(queue, chunk)) {
+        pool.release_memory(chunk);
+      }
+      pool.vacate(chunk, ChunkWord::taken(dead));
+    }
+  });
+}
+
+/// A held record keeps its block from being vacated, so these need no pin once found.
+std::vector<Claim> find_claims(Segment& queue, std::uint32_t holder) {
+  const SlotLease own(queue);
+  std::vector<Claim> claims;
+  queue.for_each_chunk([&](const ChunkView& block) {
+    const ChunkWord word = block.word();
+    if (word.use() != ChunkWord::Use::block || block->entered.load(acquire) == 0) {
+      return;
+    }
+    const StrayPin pin(*own, block, word);
+    if (!pin) {
+      return;
+    }
+    bool returned = false;
+    queue.for_each_record(block, block->done_below.load(acquire), [&](Record& record, State state) {
+      returned |= state.phase() == Phase::returned;
+      if (state.is_held_by(holder)) {
+        claims.push_back({&record, state, block.id});
+      }
+      return true;
+    });
+    if (returned) {
+      // The holder may have died between a requeue and its marks.
+      index_return(queue, block.id, Due::now);
+    }
+  });
+  return claims;
+}
+
+std::size_t reap_slot(Segment& queue, std::uint32_t index) {
+  Slot& slot = queue.slot(index);
+  withdraw_sleep(queue, index);
+  slot.role.store(Role::none, release);
+  Rotation::leave(queue, slot);
+  std::ranges::for_each(slot.pins, unpin);
+  unpin(slot.stray_pin);
+
+  std::vector<Claim> claims = find_claims(queue, index);
+  const auto numbered = [](std::uint64_t number) {
+    return [=](const Claim& claim) {
+      return claim.state.claim() == (number & low_bits(State::claim_bits));
+    };
+  };
+  // One claim may not be counted yet, and one requeue may be counted already; that goes first.
+  const std::uint64_t next_claim = slot.claimed.load(relaxed) + 1;
+  if (std::ranges::any_of(claims, numbered(next_claim))) {
+    slot.claimed.store(next_claim, release);
+  }
+  std::ranges::partition(claims, numbered(slot.returned.load(relaxed)));
+
+  std::size_t requeued = 0;
+  for (const Claim& claim : claims) {
+    if (claim.state.phase() == Phase::held) {
+      requeue(queue, slot, claim, Due::now, true);
+      ++requeued;
+    } else {
+      finish(queue, claim);
+    }
+  }
+  // What the counters still show as held was finished without being counted.
+  (index == daemon_slot ? slot.dropped : slot.acked_elsewhere).fetch_add(held_by(slot), acq_rel);
+  queue.announce_change();
+  slot.owner.store(Seat::none, release);
+  return requeued;
+}
+
+}  // namespace
+
+std::size_t reap(Segment& queue, Seat dead) {
+  std::size_t requeued = 0;
+  for (std::uint32_t index = 0, slots = queue.slots_used(); index < slots; ++index) {
+    if (queue.slot(index).owner.load(acquire) == dead) {
+      requeued += reap_slot(queue, index);
+    }
+  }
+  for (std::uint32_t index = 0; index < max_lanes; ++index) {
+    if (queue.lane(index).owner.load(acquire) == dead) {
+      reap_lane(queue, index);
+    }
+  }
+  // It may have died between a commit and its ring, or just after being woken itself.
+  wake_if_ready(queue);
+  reap_chunks(queue, dead);
+  BlockPool(queue).sweep();
+  return requeued;
+}
+
+void wake_if_ready(Segment& queue) {
+  if (count_ready(queue) != 0) {
+    wake_all(queue);
+  }
+}
+
+void close_idle_lanes(Segment& queue) {
+  BlockPool pool(queue);
+  QueueHeader& header = queue.header();
+  for_each_bit(header.open_lanes.load(acquire), [&](std::uint32_t index) {
+    LaneWriter writer(queue);
+    if (!writer.borrow(index)) {
+      return;
+    }
+    writer.close_if_drained(pool);
+    pool.sweep();
+    bool has_blocks = false;
+    queue.for_each_chunk([&](const ChunkView& chunk) {
+      has_blocks |= chunk.word().use() == ChunkWord::Use::block && chunk.word().lane() == index;
+    });
+    if (!has_blocks) {
+      header.open_lanes.fetch_and(~(std::uint64_t{1} << index), acq_rel);
+      queue.announce_change();
+    }
+  });
+}
+
+bool shrink(Segment& queue, BlockPool::Trim which) {
+  BlockPool pool(queue);
+  pool.sweep();
+  const std::uint64_t kept = std::popcount(queue.header().kept_lanes.load(relaxed));
+  const std::uint64_t stock = which == BlockPool::Trim::idle ? kept * Producer::stocked_blocks : 0;
+  return pool.trim(which, std::max(pool.preallocated_blocks(), stock));
+}
+
+void dissolve(Segment& queue) {
+  close_queue(queue);
+  // Clients that have the file mapped keep it in being.
+  Reader(queue, {.spends = true}).purge();
+  close_idle_lanes(queue);
+  BlockPool pool(queue);
+  pool.sweep();
+  pool.trim(BlockPool::Trim::all, 0);
+}
+
+}  // namespace warren::shm

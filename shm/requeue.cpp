@@ -1,0 +1,177 @@
+#include "shm/requeue.hpp"
+
+#include <algorithm>
+
+#include "shm/block_pool.hpp"
+#include "shm/pin.hpp"
+
+namespace warren::shm {
+
+namespace {
+
+// A summary is the low 23 bits of the marks above the complement of a due time, so that zeroed
+// memory says "none".
+constexpr unsigned due_bits = 41;
+
+/// When the first returned record under `index` is due; `now` if it takes a look to tell.
+Due first_due(const ReturnIndex& index, std::uint64_t marks) {
+  const std::uint64_t summary = index.summary.load(relaxed);
+  return (summary ^ marks << due_bits) >> due_bits == 0 ? Due(~summary & raw(Due::none)) : Due::now;
+}
+
+void summarize(ReturnIndex& index, std::uint64_t marks, Due first) {
+  index.summary.store(marks << due_bits | (~raw(first) & raw(Due::none)), relaxed);
+}
+
+}  // namespace
+
+void finish_with_extent(Segment& queue, const Claim& claim) {
+  // From here on the message cannot come back, so the reaper may repeat the rest.
+  claim.record->state.store(claim.state.in_phase(Phase::spent).bits, release);
+  const ExtentRef extent = claim.record->extent();
+  BlockPool(queue).vacate(queue.chunk(ChunkId(extent.chunk)), ChunkWord{extent.word});
+  claim.record->state.store(State::of(Phase::done).bits, release);
+}
+
+void requeue(Segment& queue, Slot& slot, const Claim& claim, Due due, bool failed) {
+  const std::uint64_t returned = slot.returned.load(relaxed);
+  const bool counted = queue.board().seat() == Seat::daemon && returned != 0 &&
+                       (returned & low_bits(State::claim_bits)) == claim.state.claim();
+  if (!counted) {
+    slot.returned.store((returned | low_bits(State::claim_bits)) + 1 + claim.state.claim(),
+                        release);
+  }
+  claim.record->state.store(claim.state.returned(due, failed).bits, release);
+  index_return(queue, claim.block, due);
+}
+
+void index_return(Segment& queue, ChunkId block, Due due) {
+  // From the inside out, and readers look from the outside in.
+  queue.chunk(block)->returns.marks.fetch_add(1, acq_rel);
+  queue.group_of(block).returns.marks.fetch_add(1, acq_rel);
+  queue.header().requeues.fetch_add(1, acq_rel);
+  if (due == Due::now) {
+    queue.header().undelayed_requeues.fetch_add(1, acq_rel);
+  }
+}
+
+void Returns::notice(const QueueHeader& header) noexcept {
+  const std::uint64_t undelayed = header.undelayed_requeues.load(acquire);
+  const std::uint64_t all = header.requeues.load(acquire);
+  stale_ |= std::exchange(requeues_, all) != all;
+  if (std::exchange(undelayed_requeues_, undelayed) != undelayed) {
+    // It may be older than those in the list.
+    plan_.clear();
+    stale_ = true;
+  }
+}
+
+const Returns::Entry* Returns::front(Segment& queue, Slot& slot) {
+  if (stale_ || next_due_ != Due::none) {
+    const Due now = early_ ? Due(raw(Due::none) - 1) : due_at(Clock::now());
+    // A list is good for the millisecond that it was made in, so a storm of retries shares one.
+    if ((stale_ || next_due_ <= now) && (plan_.empty() || planned_at_ != now)) {
+      plan(queue, slot, now);
+    }
+  }
+  return plan_.empty() ? nullptr : &plan_.back();
+}
+
+void Returns::find_candidates(Segment& queue, Due now) {
+  candidates_.clear();
+  queue.for_each_group([&](std::uint32_t group, Place place) {
+    ReturnIndex& index = queue.group(group).returns;
+    const std::uint64_t marks = index.marks.load(acquire);
+    Due first = first_due(index, marks);
+    if (first > now) {
+      next_due_ = std::min(next_due_, first);
+      return true;
+    }
+    first = Due::none;
+    queue.for_each_chunk_of(group, place, [&](const ChunkView& chunk) {
+      const Due due = first_due(chunk->returns, chunk->returns.marks.load(acquire));
+      const ChunkWord word = chunk.word();
+      if (due == Due::none || word.use() != ChunkWord::Use::block) {
+        return;
+      }
+      first = std::min(first, due);
+      if (due <= now) {
+        const Link newest{queue.lane(word.lane()).newest.load(relaxed)};
+        candidates_.push_back({chunk, word, newest.ahead_of(word.value())});
+      } else {
+        next_due_ = std::min(next_due_, due);
+      }
+    });
+    summarize(index, marks, first);
+    return true;
+  });
+}
+
+bool Returns::scan(Segment& queue, Slot& slot, const Candidate& candidate, Due now) {
+  const auto& [block, word, age] = candidate;
+  const std::uint64_t marks = block->returns.marks.load(acquire);
+  const StrayPin pin(slot, block, word);
+  if (!pin) {
+    return false;
+  }
+  Due first = Due::none;
+  std::uint64_t done_below = block->done_below.load(acquire);
+  queue.for_each_record(
+      block, done_below, [&, &block = block, word = word](Record& record, State state) {
+        if (state.phase() == Phase::done && &record == block.record_at(done_below)) {
+          done_below += record.load_shape().stride();
+        } else if (state.phase() == Phase::returned) {
+          first = std::min(first, state.due());
+          if (state.due() <= now) {
+            plan_.push_back({block, word, &record, record.load_shape()});
+          } else {
+            next_due_ = std::min(next_due_, state.due());
+          }
+        }
+        return true;
+      });
+  block->done_below.store(done_below, release);
+  summarize(block->returns, marks, first);
+  return first <= now;
+}
+
+void Returns::plan(Segment& queue, Slot& slot, Due now) {
+  plan_.clear();
+  next_due_ = Due::none;
+  planned_at_ = now;
+  stale_ = false;
+  find_candidates(queue, now);
+  std::ranges::sort(candidates_, std::greater{}, [](const Candidate& candidate) {
+    return std::pair(candidate.word.lane(), candidate.age);
+  });
+
+  // Only each lane's oldest block is read, so the list ends where the first of those does.
+  std::optional<Shape> horizon;
+  for (auto next = candidates_.begin(); next != candidates_.end();) {
+    const std::uint32_t lane = next->word.lane();
+    const auto in_lane = [&] { return next != candidates_.end() && next->word.lane() == lane; };
+    if (scan(queue, slot, *next++, now) && in_lane()) {
+      stale_ = true;
+      if (!horizon || plan_.back().shape.is_before(*horizon)) {
+        horizon = plan_.back().shape;
+      }
+      while (in_lane()) {
+        ++next;
+      }
+    }
+  }
+  if (horizon) {
+    std::erase_if(plan_, [&](const Entry& entry) { return horizon->is_before(entry.shape); });
+  }
+  // Records of one turn are of one lane, and here of one block.
+  std::ranges::sort(plan_, [origin = plan_.empty() ? 0 : plan_[0].shape.bits >> 26](
+                               const Entry& a, const Entry& b) {
+    const auto key = [&](const Entry& entry) {
+      return std::pair(static_cast<std::int64_t>(((entry.shape.bits >> 26) - origin) << 26),
+                       entry.record);
+    };
+    return key(a) > key(b);
+  });
+}
+
+}  // namespace warren::shm

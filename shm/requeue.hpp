@@ -1,0 +1,84 @@
+#pragma once
+
+// Readers' cursors only move forward. A requeued record stays where it is, and its block and group
+// are marked in their `ReturnIndex`, so readers find it without passing over the rest.
+
+#include <cstdint>
+#include <vector>
+
+#include "shm/segment.hpp"
+
+namespace warren::shm {
+
+/// A record that some slot holds.
+struct Claim {
+  Record* record;
+  State state;  ///< As it was claimed.
+  ChunkId block;
+};
+
+/// Ends a claim for good, and frees the message's extent. The caller counts it afterwards.
+void finish_with_extent(Segment& queue, const Claim& claim);
+inline void finish(Segment& queue, const Claim& claim) {
+  if (claim.state.has(State::in_extent)) [[unlikely]] {
+    finish_with_extent(queue, claim);
+  } else {
+    claim.record->state.store(State::of(Phase::done).bits, release);
+  }
+}
+
+/// Makes a held record claimable from `due`, and counts that in its holder's slot. For one thread
+/// at a time on a slot.
+void requeue(Segment& queue, Slot& slot, const Claim& claim, Due due, bool failed);
+
+/// Marks a block as having a returned record.
+void index_return(Segment& queue, ChunkId block, Due due);
+
+/// One reader's list of the returned records that are due, oldest first.
+class Returns {
+ public:
+  struct Entry {
+    ChunkView block;
+    ChunkWord word;
+    Record* record;
+    Shape shape;
+  };
+
+  /// An `early` list has delayed records in it before they are due.
+  explicit Returns(bool early) noexcept : early_(early) {}
+
+  bool is_due(State state) const noexcept { return state.due() <= planned_at_; }
+  /// Whether `front` can be anything but null before the queue's `changes` moves.
+  bool pending() const noexcept { return stale_ || !plan_.empty() || next_due_ != Due::none; }
+  /// When the first record that is not in the list is due.
+  Time next_due() const noexcept { return time_of(next_due_); }
+
+  /// Follows a change of the queue's `changes`.
+  void notice(const QueueHeader& header) noexcept;
+  /// The oldest record that was claimable a moment ago, or null. It is not pinned.
+  const Entry* front(Segment& queue, Slot& slot);
+  void pop() noexcept { plan_.pop_back(); }
+
+ private:
+  struct Candidate {
+    ChunkView block;
+    ChunkWord word;
+    std::int64_t age;
+  };
+
+  void plan(Segment& queue, Slot& slot, Due now);
+  void find_candidates(Segment& queue, Due now);
+  bool scan(Segment& queue, Slot& slot, const Candidate& candidate, Due now);
+
+  /// Oldest last.
+  std::vector<Entry> plan_;
+  std::vector<Candidate> candidates_;
+  Due next_due_ = Due::none;
+  Due planned_at_ = Due::now;
+  bool early_;
+  bool stale_ = false;
+  std::uint64_t requeues_ = 0;
+  std::uint64_t undelayed_requeues_ = 0;
+};
+
+}  // namespace warren::shm
