@@ -32,9 +32,9 @@ enum class Order : std::uint8_t { run, nap, leave };
 
 /// The leader writes the first fields before a meeting, and the follower the last ones.
 struct Stage {
+  Slice slice;
   Order order = Order::run;
   std::size_t contender = 0;
-  Slice slice;
   Nanos follower_end{};
   Nanos follower_cpu{};
 };
@@ -220,6 +220,7 @@ std::vector<Outcome> alternate(std::span<const Contender> contenders, const Sche
   const Shared<Outcome> outcomes(all.size());
   const Shared<Scratch> scratch(2 * all.size());
   std::vector<Channel> channels;
+  channels.reserve(2 * all.size());
   for (std::size_t i = 0; i < 2 * all.size(); ++i) {
     channels.push_back({static_cast<int>(i + 1), channel_prefix() + std::to_string(i), dir,
                         i % 2 == 0, all[i / 2].work, &scratch[i]});
