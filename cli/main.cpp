@@ -30,7 +30,6 @@ int main(int argc, char** argv) {
       if (args->connection.dir.empty()) {
         args->connection.dir = warren::default_dir();
       }
-      args->connection.on_error = [](const warren::Error& error) { note(error.what()); };
       args->verb(warren::connect(args->connection), *args);
     }
     return 0;

@@ -57,10 +57,11 @@ class Endings(BrokerTest):
                 self.assert_counts("q", ready=0, held=0)
 
     def test_deleting_the_queue_ends_its_consumer(self):
-        consumer = self.start("consume", "q")
-        self.await_field("queue", "q", "consumers", 1)
-        self.warren("queue", "delete", "q")
-        self.assertIn(b"deleted", self.finish(consumer, 1).stderr)
+        for words in ("consume q", "consume q -- cat", "serve q -- cat"):
+            consumer = self.start(*words.split())
+            self.await_field("queue", "q", "consumers", 1)
+            self.warren("queue", "delete", "q")
+            self.assertIn(b"deleted", self.finish(consumer, 1).stderr)
 
     def test_an_idle_reader_leaves_when_its_pipe_closes(self):
         self.fill("q", b"a")
