@@ -1,0 +1,53 @@
+find_package(rapidcheck REQUIRED)
+
+add_library(warren-test-messages STATIC messages.cpp)
+target_link_libraries(warren-test-messages PUBLIC warren-test-support)
+
+# The optimiser would spend far longer on GoogleTest's macros than these tests take to run.
+add_compile_options(-O0)
+
+warren_add_tests(warren-api-tests
+  SOURCES exchange_test.cpp lifetime_test.cpp limits_test.cpp overflow_test.cpp queue_test.cpp
+          rpc_test.cpp waiting_test.cpp
+  LIBRARIES warren-test-messages)
+
+warren_add_tests(warren-embedded-tests
+  SOURCES broker_test.cpp delivery_test.cpp message_test.cpp model_test.cpp topic_test.cpp
+  LIBRARIES warren-test-messages warren::broker rapidcheck
+  LABELS emulated)
+set_source_files_properties(topic_test.cpp PROPERTIES
+  COMPILE_DEFINITIONS TOPIC_CASES_PATH="${PROJECT_SOURCE_DIR}/tests/data/topic_cases.tsv")
+
+warren_add_tests(warren-tests
+  SOURCES threads_test.cpp
+  LIBRARIES warren-test-messages warren::broker
+  LABELS threads emulated)
+
+warren_add_tests(warren-fast-path-tests
+  SOURCES fast_path_test.cpp seal.cpp
+  LIBRARIES warren-test-messages
+  LABELS no-sanitizer)
+
+add_library(warren-contract OBJECT contract.cpp)
+target_link_libraries(warren-contract PRIVATE warren::warren)
+target_compile_options(warren-contract PRIVATE -Werror)
+
+# Each C++ block of these pages becomes a function, which must compile without a warning.
+set(snippets "#include \"api/snippet_context.hpp\"\n")
+foreach(page patterns api)
+  set(path ${PROJECT_SOURCE_DIR}/docs/${page}.md)
+  set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${path})
+  file(READ ${path} text)
+  while(text MATCHES "```cpp\n([^`]*)```(.*)")
+    string(LENGTH "${text}" id)
+    string(APPEND snippets
+      "void ${page}_${id}() {\n${CMAKE_MATCH_1}}\n")
+    set(text "${CMAKE_MATCH_2}")
+  endwhile()
+endforeach()
+file(CONFIGURE OUTPUT snippets.cpp CONTENT "@snippets@" @ONLY)
+add_library(warren-snippets OBJECT ${CMAKE_CURRENT_BINARY_DIR}/snippets.cpp)
+target_include_directories(warren-snippets PRIVATE ${PROJECT_SOURCE_DIR}/tests)
+target_link_libraries(warren-snippets PRIVATE warren::warren)
+target_compile_options(warren-snippets PRIVATE -Werror -Wno-shadow)
+set_target_properties(warren-snippets PROPERTIES EXPORT_COMPILE_COMMANDS OFF)

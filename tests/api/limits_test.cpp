@@ -1,0 +1,210 @@
+// Each limit holds to the last one, refuses the next by name, and leaves the client usable.
+
+#include <sys/resource.h>
+
+#include <list>
+
+#include "api/processes_test.hpp"
+
+namespace warren::test {
+namespace {
+
+// Runs before the fixture starts the daemon, which inherits the limit.
+rlim_t allow_every_descriptor() {
+  rlimit limit{};
+  ::getrlimit(RLIMIT_NOFILE, &limit);
+  limit.rlim_cur = limit.rlim_max;
+  ::setrlimit(RLIMIT_NOFILE, &limit);
+  return limit.rlim_cur;
+}
+
+class Limits : public ProcessesTest {
+ public:
+  void TearDown() override {
+    jobs.publish("still usable");
+    EXPECT_EQ(drain(jobs), Texts{"still usable"});
+  }
+
+  Queue jobs = mq.queue("jobs");
+};
+
+TEST_F(Limits, NamesAndKeysTake255Bytes) {
+  const std::string longest(255, 'a');
+  const auto logs = mq.topic(longest);
+  const auto queue = mq.queue(longest).bind(logs, longest);
+  logs.publish(longest, "x", {longest, longest, longest, {{longest, longest}}});
+  auto consumer = queue.consumer();
+  const auto delivery = next(consumer);
+  for (const auto name :
+       {delivery.queue(), delivery.exchange(), delivery.key(), delivery.correlation_id(),
+        delivery.reply_to(), delivery.content_type(), delivery.header(longest).value_or("")}) {
+    EXPECT_EQ(name, longest);
+  }
+
+  const auto over = longest + "a";
+  const std::vector<std::function<void()>> uses{
+      [&] { mq.queue(over); },
+      [&] { mq.existing_queue(over); },
+      [&] { mq.direct(over); },
+      [&] { mq.exchange(over); },
+      [&] { queue.bind(logs, over); },
+      [&] { queue.unbind(logs, over); },
+      [&] { logs.subscribe({"fine", over}); },
+      [&] { logs.route(over); },
+      [&] { logs.publisher(over); },
+      [&] { logs.publish(over, "x"); },
+      [&] { mq.exchange("").publish(over, "x"); },
+      [&] { jobs.publish("x", {.correlation_id = over}); },
+      [&] { jobs.publish("x", {.reply_to = over}); },
+      [&] { jobs.publish("x", {.content_type = over}); },
+      [&] { jobs.publish("x", {.headers = {{over, "value"}}}); }};
+  for (std::size_t i = 0; i < uses.size(); ++i) {
+    EXPECT_ERROR(uses[i](), Errc::invalid_argument, "256", "255") << "use " << i;
+  }
+  EXPECT_EQ(logs.publisher().try_publish(over, "x"), Errc::invalid_argument);
+  EXPECT_TRUE(eventually([&] { return queue_names(mq) == Texts{longest, "jobs"}; }));
+}
+
+TEST_F(Limits, AQueueNeedsANameThatIsNotTheBrokers) {
+  EXPECT_ERROR(mq.queue(""), Errc::invalid_argument, "name");
+  EXPECT_ERROR(mq.queue("warren.private.99"), Errc::not_found, "warren.private.99");
+}
+
+TEST_F(Limits, MaxBytesRunsFrom4KiBTo64GiB) {
+  constexpr std::size_t most = 64 * kib * mib;
+  for (const auto max_bytes : {4 * kib, most}) {
+    const auto queue = mq.private_queue({.max_bytes = max_bytes});
+    queue.publish("x");
+    EXPECT_EQ(drain(queue), Texts{"x"});
+  }
+  for (const auto max_bytes : {std::size_t{0}, (4 * kib) - 1, most + 1}) {
+    EXPECT_ERROR(mq.queue("new", {.max_bytes = max_bytes}), Errc::invalid_argument, "max_bytes");
+  }
+}
+
+TEST_F(Limits, OptionsThatCanNeverWorkAreRefused) {
+  EXPECT_ERROR(mq.queue("new", {.max_messages = 0}), Errc::invalid_argument, "max_messages");
+  EXPECT_ERROR(mq.private_queue({.exclusive = false}), Errc::invalid_argument, "exclusive");
+  EXPECT_ERROR(jobs.consume({.concurrency = 0}, [](Delivery&) {}), Errc::invalid_argument,
+               "concurrency");
+  EXPECT_ERROR(jobs.consume({.concurrency = 1025}, [](Delivery&) {}), Errc::invalid_argument,
+               "concurrency", "1024");
+  EXPECT_ERROR(jobs.consumer({.concurrency = 2}), Errc::invalid_argument, "concurrency");
+  EXPECT_ERROR(mq.consumer({}), Errc::invalid_argument, "queue");
+  EXPECT_ERROR(daemon.connect().consumer({jobs}), Errc::invalid_argument, "jobs", "client");
+  EXPECT_EQ(queue_names(mq), Texts{"jobs"});
+}
+
+TEST_F(Limits, ADirectoryPathTakes99Bytes) {
+  auto path = (daemon.scratch() / "d").native();
+  path.resize(99, 'd');
+  const Child longest([&] { exec_warrend({"--dir", path}); });
+  EXPECT_EQ(connect({.dir = path, .timeout = patience}).status().dir, path);
+  path += 'd';
+  EXPECT_ERROR(connect({.dir = path}), Errc::invalid_argument, path, "99");
+  EXPECT_EQ(Child([&] { exec_warrend({"--dir", path}); }).wait(), 2);
+}
+
+TEST_F(Limits, AQueueTakes1024Consumers) {
+  std::vector<Consumer> consumers(1024);
+  for (auto& consumer : consumers) {
+    consumer = jobs.consumer({.dispatch = Dispatch::round_robin});
+  }
+  EXPECT_ERROR(jobs.consumer(), Errc::limit, "jobs", "1024");
+  publish_all(jobs, numbers(0, 1023));
+  for (std::size_t i = consumers.size(); i-- > 0;) {
+    ASSERT_EQ(drain(consumers[i]), Texts{std::to_string(i)});
+  }
+}
+
+TEST_F(Limits, AClientTakes4096Consumers) {
+  std::vector<Consumer> consumers;
+  for (const auto& name : numbers(1, 8)) {
+    const auto queue = mq.queue(name);
+    for (int i = 0; i < 512; ++i) {
+      consumers.push_back(queue.consumer());
+    }
+  }
+  EXPECT_ERROR(jobs.consumer(), Errc::limit, "4096");
+  mq.queue("8").publish("x");
+  EXPECT_EQ(drain(consumers.back()), Texts{"x"});
+}
+
+TEST_F(Limits, ABrokerTakes32768Queues) {
+  for (const auto& name : numbers(2, 32'768)) {
+    mq.queue(name);
+  }
+  EXPECT_ERROR(mq.queue("one more"), Errc::limit, "32768");
+  EXPECT_EQ(mq.queues().size(), 32'768U);
+  std::vector<Queue> queues;
+  for (const auto& name : numbers(2, 30'000, 3)) {
+    queues.push_back(mq.queue(name));
+    queues.back().publish(name);
+  }
+  for (const auto& queue : queues) {
+    ASSERT_EQ(drain(queue), Texts{queue.name()});
+  }
+  queues.back().remove();
+  EXPECT_TRUE(mq.queue("one more").created());
+}
+
+TEST_F(Limits, ABrokerTakes65535Exchanges) {
+  for (const auto& name : numbers(1, 65'535)) {
+    mq.direct(name);
+  }
+  EXPECT_ERROR(mq.direct("one more"), Errc::limit, "65535");
+  mq.direct("1").remove();
+  const auto queue = mq.direct("one more").subscribe("key");
+  EXPECT_EQ(mq.direct("one more").publish("key", "x"), 1U);
+}
+
+TEST_F(Limits, ABrokerTakesAMillionBindings) {
+  const auto logs = mq.topic("logs");
+  const auto groups = numbers(0, 19);
+  // Many binders keep the daemon awake, which is several times quicker than one.
+  std::list<Child> binders;
+  for (const auto& group : groups) {
+    binders.emplace_back([&] {
+      const auto own = daemon.connect();
+      const auto exchange = own.topic("logs");
+      const auto queue = own.queue(group);
+      for (int number = 1; number <= 50'000; ++number) {
+        queue.bind(exchange, group + ".*." + std::to_string(number));
+      }
+    });
+  }
+  for (auto& binder : binders) {
+    ASSERT_TRUE(eventually([&] { return !binder.running(); }, 3 * patience));
+    binder.join();
+  }
+  EXPECT_EQ(mq.status().bindings, 1'000'000U);
+  EXPECT_ERROR(jobs.bind(logs, "one.more"), Errc::limit, "1000000");
+  for (const auto& group : groups) {
+    EXPECT_EQ(logs.publish(group + ".any.50000", group), 1U);
+    EXPECT_EQ(logs.publish(group + ".any.50001", group), 0U);
+    EXPECT_EQ(drain(mq.queue(group)), Texts{group});
+  }
+  mq.queue("0").unbind(logs, "0.*.1");
+  jobs.bind(logs, "one.more");
+  EXPECT_EQ(logs.route("one.more"), Texts{"jobs"});
+}
+
+TEST(ClientLimit, ABrokerTakes4094Clients) {
+  if (allow_every_descriptor() < 16'384) {
+    GTEST_SKIP() << "the hard limit on open files is below 16384";
+  }
+  const Daemon daemon;
+  std::vector<Client> clients;
+  for (const auto& name : numbers(1, 4094)) {
+    clients.push_back(daemon.connect());
+    clients.back().queue("jobs").publish(name);
+  }
+  EXPECT_ERROR(daemon.connect(), Errc::limit, "4094");
+  EXPECT_EQ(drain(clients[0].queue("jobs")), numbers(1, 4094));
+  clients.pop_back();
+  ASSERT_TRUE(eventually([&] { return clients[0].status().clients == 4093; }));
+  EXPECT_EQ(daemon.connect().status().clients, 4094U);
+}
+
+}  // namespace
+}  // namespace warren::test
