@@ -5,7 +5,7 @@
 namespace bench {
 
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Measurement, row, regime, slices, dropped, size, latencies_ns,
-                                   cost_ns, follower_load)
+                                   cost_ns, load)
 
 void to_json(nlohmann::json& json, const Finding& found) {
   json = {{"subject", found.subject},

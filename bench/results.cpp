@@ -14,7 +14,7 @@ Measurement measurement(const std::string& row, const Work& work, const Outcome&
                    .dropped = outcome.dropped,
                    .size = work.mixed ? 0 : work.size,
                    .cost_ns = tally.cost_ns(),
-                   .follower_load = tally.follower_load()};
+                   .load = tally.load()};
   const auto samples = static_cast<double>(tally.latencies().samples());
   for (const double percentile : percentiles) {
     if (samples * (100 - percentile) >= 100 || (samples > 0 && percentile <= 50)) {
@@ -43,22 +43,24 @@ Value value_of(Metric metric, const Tally& tally) {
     case Metric::load:
       break;
   }
-  return {"responder's CPU", "%", 100 * tally.follower_load()};
+  return {"CPU", "%", 100 * tally.load()};
 }
 
 /// Compares within each regime in which both rows have slices.
 void compare(Section& section, const std::string& row, const Comparison& comparison,
              const Outcome& own, const Outcome& other) {
   for (const Regime regime : regimes) {
-    if (own.in(regime).slices() == 0 || other.in(regime).slices() == 0) {
+    const Target& target = comparison.target;
+    const std::optional<double> limit = regime == Regime::far ? target.far : target.near;
+    if (own.in(regime).slices() == 0 || other.in(regime).slices() == 0 ||
+        (comparison.against.empty() && !limit)) {
       continue;
     }
     const Value value = value_of(comparison.metric, own.in(regime));
-    const Target& target = comparison.target;
-    section.findings.push_back(
-        {row + " " + value.metric, std::string(to_string(regime)), value.unit, value.amount,
-         comparison.against, value_of(comparison.metric, other.in(regime)).amount,
-         comparison.excess, target.upper, regime == Regime::far ? target.far : target.near});
+    section.findings.push_back({row + " " + value.metric, std::string(to_string(regime)),
+                                value.unit, value.amount, comparison.against,
+                                value_of(comparison.metric, other.in(regime)).amount,
+                                comparison.excess, target.upper, limit});
   }
 }
 

@@ -26,7 +26,7 @@ struct Measurement {
   /// For `percentiles`, as far as there are samples for them; empty unless messages are timed.
   std::vector<double> latencies_ns{};
   double cost_ns = 0;
-  double follower_load = 0;
+  double load = 0;
 };
 
 /// A figure beside what it is compared with, and beside its target.

@@ -51,8 +51,10 @@ void keep_chosen_rows(Trial& trial, const std::regex& only) {
   std::erase_if(trial.rows, [&](const Row& row) { return !wanted.contains(row.name); });
 }
 
-/// Starts each daemon that the rows need, once.
-std::vector<Process> start_services(const Trial& trial, const std::filesystem::path& dir) {
+/// Starts each daemon that the rows need, once. A peer whose daemon cannot start, as when the host
+/// already runs one, loses its rows, and `note` says so.
+std::vector<Process> start_services(Trial& trial, const std::filesystem::path& dir,
+                                    std::string& note) {
   std::map<Service, std::vector<Work>> needs;
   for (const Row& row : trial.rows) {
     if (row.contender.service != nullptr) {
@@ -61,8 +63,15 @@ std::vector<Process> start_services(const Trial& trial, const std::filesystem::p
   }
   std::vector<Process> services;
   services.reserve(needs.size());
-  for (const auto& [start, works] : needs) {
-    services.push_back(start(dir, works));
+  for (const auto& need : needs) {
+    try {
+      services.push_back(need.first(dir, need.second));
+    } catch (const NotStarted& error) {
+      fmt::print(stderr, "warren-bench: {}\n", error.what());
+      std::erase_if(trial.rows,
+                    [&](const Row& row) { return row.contender.service == need.first; });
+      note = "A peer is left out, because its daemon did not start.";
+    }
   }
   return services;
 }
@@ -104,16 +113,19 @@ Programme choose(const Settings& settings) {
   return programme;
 }
 
-Section run(const Trial& trial, const Settings& settings) {
+Section run(Trial trial, const Settings& settings) {
   if (cores().size() < 2 && !trial.one_core) {
     return {.name = trial.name, .about = trial.about, .note = "Not run: it needs two cores."};
   }
+  const PrivateDirectory dir;
+  std::string note;
+  const std::vector<Process> services = start_services(trial, dir.path(), note);
   std::vector<Contender> contenders;
   std::ranges::transform(trial.rows, std::back_inserter(contenders), &Row::contender);
-  const PrivateDirectory dir;
-  const std::vector<Process> services = start_services(trial, dir.path());
   const Schedule schedule = schedule_of(trial.duration, settings, trial.one_core);
-  return summarise(trial, alternate(contenders, schedule, dir.path()));
+  Section section = summarise(trial, alternate(contenders, schedule, dir.path()));
+  section.note = note;
+  return section;
 }
 
 Section run(const Survey& survey, const Settings& settings) {

@@ -28,7 +28,7 @@ struct Programme {
 Programme choose(const Settings& settings);
 
 /// These start the daemons that they need in a private directory, and leave nothing behind.
-Section run(const Trial& trial, const Settings& settings);
+Section run(Trial trial, const Settings& settings);
 Section run(const Survey& survey, const Settings& settings);
 
 }  // namespace bench

@@ -72,8 +72,9 @@ class Verb {
   template <class Target, class Parse = std::identity>
   CLI::Option* value(const std::string& name, const std::string& type, const std::string& help,
                      Target& target, Parse parse = {}) {
-    return option(name, type, help,
-                  [&target, parse](const std::string& word) { target = parse(word); });
+    return option(name, type, help, [&target, parse = std::move(parse)](const std::string& word) {
+      target = parse(word);
+    });
   }
 
   template <class Target, class Value>

@@ -7,6 +7,7 @@
 #include <charconv>
 #include <cmath>
 #include <map>
+#include <memory>
 #include <optional>
 #include <stdexcept>
 #include <string>
@@ -23,8 +24,9 @@ constexpr double largest = 0x1p53;
 
 std::optional<double> scaled(std::string_view text, const Units& units) {
   double number = 0;
-  const char* const last = text.data() + text.size();
-  const auto [end, error] = std::from_chars(text.data(), last, number, std::chars_format::fixed);
+  const char* const last = std::to_address(text.end());
+  const auto [end, error] =
+      std::from_chars(std::to_address(text.begin()), last, number, std::chars_format::fixed);
   std::string unit(end, last);
   std::ranges::transform(unit, unit.begin(), [](unsigned char c) { return std::tolower(c); });
   const auto found = units.find(unit);

@@ -171,8 +171,8 @@ void await_start(const Process& daemon, const std::filesystem::path& log,
                  const std::function<bool()>& ready) {
   for (const Nanos deadline = now() + 30s; !ready();) {
     if (daemon.ends_within(1ms) || now() > deadline) {
-      throw std::runtime_error("a daemon did not start; " + log.filename().native() + " says:\n" +
-                               text_of(log));
+      throw NotStarted("a daemon did not start; " + log.filename().native() + " says:\n" +
+                       text_of(log));
     }
   }
 }

@@ -7,6 +7,7 @@
 #include <filesystem>
 #include <functional>
 #include <span>
+#include <stdexcept>
 #include <string>
 #include <type_traits>
 #include <vector>
@@ -54,7 +55,11 @@ class Process {
 
 void join(std::span<Process> processes, Nanos patience);
 
-/// Waits until `ready`. Throws, quoting `log`, if the daemon exits or takes too long.
+struct NotStarted : std::runtime_error {
+  using std::runtime_error::runtime_error;
+};
+
+/// Waits until `ready`. Throws `NotStarted`, quoting `log`, if the daemon exits or takes too long.
 void await_start(const Process& daemon, const std::filesystem::path& log,
                  const std::function<bool()>& ready);
 

@@ -146,16 +146,18 @@ class Player {
     slice.latencies = {};
     stage_.contender = contender;
     announce(Order::run);
+    const Nanos cpu_before = cpu_time();
     slice.meeting.spin();
     slice.start = now();
     sides_[contender](slice);
     const Nanos end = now();
+    const Nanos cpu = cpu_time() - cpu_before;
     end_slice();
     const Nanos elapsed = std::max(end, stage_.follower_end) - slice.start;
     count *= std::clamp(seconds(length_of(contender)) / seconds(elapsed), 0.5, 8.0);
     const Nanos timed = slice.timed.value_or(elapsed);
-    return {elapsed, stage_.follower_cpu, nanoseconds(timed) / static_cast<double>(slice.count),
-            slice.latencies};
+    return {elapsed, std::max(cpu, stage_.follower_cpu),
+            nanoseconds(timed) / static_cast<double>(slice.count), slice.latencies};
   }
 
   Nanos length_of(std::size_t contender) const {
@@ -201,7 +203,7 @@ Regime regime_of(double floor_ns) noexcept {
 void Tally::add(const Reading& reading) noexcept {
   latest_costs_[slices_++ % latest_costs_.size()] = reading.cost_ns;
   elapsed_ += reading.elapsed;
-  follower_cpu_ += reading.follower_cpu;
+  cpu_ += reading.cpu;
   latencies_.add(reading.latencies);
 }
 

@@ -22,7 +22,7 @@ Regime regime_of(double floor_ns) noexcept;
 /// The result of one slice.
 struct Reading {
   Nanos elapsed;
-  Nanos follower_cpu;
+  Nanos cpu;       ///< Of the busier process.
   double cost_ns;  ///< For each message.
   Histogram latencies;
 };
@@ -36,13 +36,13 @@ class Tally {
   const Histogram& latencies() const noexcept { return latencies_; }
   /// The nanoseconds for each message in the median slice.
   double cost_ns() const;
-  /// The share of a core that the following process used.
-  double follower_load() const noexcept { return seconds(follower_cpu_) / seconds(elapsed_); }
+  /// The share of a core that the busier process used.
+  double load() const noexcept { return seconds(cpu_) / seconds(elapsed_); }
 
  private:
   std::size_t slices_ = 0;
   Nanos elapsed_{};
-  Nanos follower_cpu_{};
+  Nanos cpu_{};
   std::array<double, 4096> latest_costs_{};
   Histogram latencies_;
 };

@@ -65,8 +65,9 @@ class Receiver {
 };
 
 /// Moves both sides of `contender` into the leading process.
-Contender between_threads(Contender contender) {
-  contender.open = [open = contender.open](const Seat& seat) -> Side {
+Contender between_threads(const Contender& contender) {
+  Contender moved = threaded(contender);
+  moved.open = [open = contender.open](const Seat& seat) -> Side {
     if (!seat.leads) {
       return [](Slice&) {};
     }
@@ -85,7 +86,7 @@ Contender between_threads(Contender contender) {
       leader(slice);
     };
   };
-  return threaded(contender);
+  return moved;
 }
 
 template <template <std::size_t> class Queue, std::size_t Size>

@@ -26,7 +26,7 @@ enum class Metric : std::uint8_t {
   p99,
   rate,  ///< Messages a second.
   cost,  ///< Time for each message.
-  load,  ///< The share of a core that the following process uses.
+  load,  ///< The share of a core that the busier process uses.
 };
 
 struct Comparison {

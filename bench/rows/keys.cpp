@@ -35,10 +35,10 @@ std::vector<std::string> crossing_patterns(std::size_t count) {
     for (std::string& word : words) {
       word = random_word(random, 3);
     }
-    words.at(random() % 4) = "*";
+    words.at(random() % 4) = '*';
     if (random() % 2 == 0) {
       const std::size_t place = random() % 4;
-      words.at(place) = random() % 4 == 0 ? "#" : "*";
+      words.at(place) = random() % 4 == 0 ? '#' : '*';
     }
     std::string pattern = words[0] + "." + words[1] + "." + words[2] + "." + words[3];
     if (seen.insert(pattern).second) {
