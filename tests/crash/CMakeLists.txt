@@ -1,0 +1,21 @@
+add_library(warren-test-ledger STATIC footprint.cpp ledger.cpp sender.cpp stage.cpp)
+target_link_libraries(warren-test-ledger PUBLIC warren-test-support)
+
+add_executable(warren-soak soak/main.cpp soak/recovery.cpp soak/roles.cpp soak/supervisor.cpp)
+target_link_libraries(warren-soak PRIVATE warren-test-ledger CLI11::CLI11 fmt::fmt)
+add_test(NAME Soak.LosesNothing COMMAND warren-soak --kills 1500 --messages 10000000)
+add_test(NAME Soak.ReportsRecoveryTime COMMAND warren-soak --recovery --kills 100)
+set_tests_properties(Soak.LosesNothing Soak.ReportsRecoveryTime PROPERTIES TIMEOUT 300)
+
+# The sweeps decode x86-64 instructions and use its debug registers.
+if(CMAKE_SYSTEM_PROCESSOR STREQUAL "x86_64")
+  find_package(zydis 4 REQUIRED CONFIG)
+  warren_add_tests(warren-crash-tests
+    SOURCES daemon_victim.cpp instruction.cpp scene.cpp sweep.cpp theatre.cpp tracee.cpp victim.cpp
+            consumer_test.cpp reaper_test.cpp producer_test.cpp topology_test.cpp waiting_test.cpp
+    LIBRARIES warren-test-ledger warren_internal fmt::fmt Zydis::Zydis
+    LABELS no-sanitizer
+    TIMEOUT 1800)
+  # Lazy binding would add the dynamic linker's steps to each survey.
+  target_link_options(warren-crash-tests PRIVATE LINKER:-z,now)
+endif()

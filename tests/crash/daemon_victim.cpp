@@ -1,0 +1,49 @@
+#include "crash/daemon_victim.hpp"
+
+#include <stdexcept>
+#include <string>
+#include <utility>
+
+namespace warren::test {
+namespace {
+
+// The first thread only waits for a signal.
+pid_t idle_serving_thread(pid_t process) {
+  for (const auto& entry :
+       std::filesystem::directory_iterator("/proc/" + std::to_string(process) + "/task")) {
+    const pid_t thread = std::stoi(entry.path().filename());
+    if (thread != process && eventually([&] { return is_blocked(process, thread); })) {
+      return thread;
+    }
+  }
+  throw std::runtime_error("the daemon has no idle thread");
+}
+
+}  // namespace
+
+DaemonVictim::DaemonVictim(Daemon& daemon, std::function<bool()> done)
+    : daemon_(daemon),
+      tracee_(daemon.process().pid(), idle_serving_thread(daemon.process().pid()), daemon.dir()),
+      finish_{.when_blocked = std::move(done)} {}
+
+std::vector<Point> DaemonVictim::survey() {
+  auto points = tracee_.survey(finish_);
+  tracee_.release();
+  return points;
+}
+
+bool DaemonVictim::strike(const Point& point, Fault fault, const std::function<void()>& meanwhile) {
+  const bool reached = tracee_.run_to(point, finish_);
+  if (fault == Fault::stop) {
+    meanwhile();
+    tracee_.release();
+  } else {
+    tracee_.kill();
+    daemon_.kill();
+    meanwhile();
+    daemon_.start();
+  }
+  return reached;
+}
+
+}  // namespace warren::test

@@ -1,0 +1,101 @@
+#include "crash/stage.hpp"
+
+#include <stdexcept>
+#include <string>
+#include <utility>
+
+#include "support/eventually.hpp"
+
+namespace warren::test {
+
+Stage::Stage(Client client, Ledger& ledger, Actor actor, Shape shape)
+    : mq_(std::move(client)),
+      fanout_(mq_.fanout("all")),
+      dispatch_(shape.dispatch),
+      consumers_(shape.queues),
+      sender_(ledger) {
+  for (std::size_t index = 0; index < shape.queues; ++index) {
+    const Queue queue = mq_.queue("queue-" + std::to_string(index), {.max_bytes = queue_bytes});
+    queues_.push_back(queue.created() ? queue.bind(fanout_) : queue);
+    accounts_.emplace_back(ledger, actor, index, shape.dispatch == Dispatch::fair);
+  }
+}
+
+Consumer& Stage::consumer(std::size_t queue) {
+  auto& consumer = consumers_.at(queue);
+  if (!consumer) {
+    // A stopped member of a rotation keeps its share, which must not be the whole queue.
+    const std::size_t prefetch = dispatch_ == Dispatch::round_robin ? 4 : 0;
+    consumer = queues_[queue].consumer({.dispatch = dispatch_, .prefetch = prefetch, .wait = Wait::sleep});
+  }
+  return *consumer;
+}
+
+Publisher& Stage::publisher() {
+  return publisher_ ? *publisher_ : publisher_.emplace(queue().publisher());
+}
+
+void Stage::let_go() {
+  publisher_.reset();
+  for (auto& consumer : consumers_) {
+    consumer.reset();
+  }
+}
+
+void Stage::publish(std::size_t size, std::size_t count) {
+  for (; count > 0; --count) {
+    sender_.send(1, size, [&](Bytes body) { queue().publish(body); });
+  }
+}
+
+void Stage::stream(std::size_t size, std::size_t count) {
+  for (; count > 0; --count) {
+    sender_.send(1, size, [&](Bytes body) { publisher().publish(body); });
+  }
+}
+
+Delivery Stage::receive(std::size_t queue) {
+  Delivery delivery = consumer(queue).receive(patience);
+  if (!delivery) {
+    throw std::runtime_error("no message came from " + queues_[queue].name());
+  }
+  account(queue).received(delivery);
+  return delivery;
+}
+
+void Stage::take(std::size_t count) {
+  for (; count > 0; --count) {
+    Delivery delivery = receive();
+    account().ack(delivery);
+  }
+}
+
+std::size_t Stage::take_ready() {
+  std::size_t count = 0;
+  for (std::size_t queue = 0; queue < queues_.size(); ++queue) {
+    for (; Delivery delivery = consumer(queue).try_receive(); ++count) {
+      account(queue).received(delivery);
+      account(queue).ack(delivery);
+    }
+  }
+  return count;
+}
+
+void Stage::churn(std::size_t laps, std::minstd_rand& dice) {
+  Publisher kept = fanout_.publisher();
+  for (std::size_t sent = 0; sent < laps * queue_bytes;) {
+    take_ready();
+    // With the queues just drained, this publish has room unless somebody else holds it all.
+    sender_.send(all(), small_body, [&](Bytes body) { fanout_.publish(body); });
+    for (std::size_t burst = dice() % 300; burst > 0; --burst) {
+      const std::size_t size = dice() % 200 == 0 ? large_body : smallest_body + dice() % medium_body;
+      if (!sender_.try_send(all(), size, kept)) {
+        break;
+      }
+      sent += size;
+    }
+    sent += small_body;
+  }
+}
+
+}  // namespace warren::test

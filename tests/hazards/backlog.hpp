@@ -1,0 +1,17 @@
+#pragma once
+
+#include <cstddef>
+#include <string>
+#include <warren/warren.hpp>
+
+namespace warren::test {
+
+/// Publishes bodies of `size` bytes until the queue has no room, and returns how many went.
+std::size_t fill(const Queue& queue, std::size_t size);
+/// Acks every message that is ready, and returns how many.
+std::size_t drain(const Queue& queue);
+/// Acks the next message and returns its body. Throws if none comes within `patience`.
+std::string take(Consumer& consumer);
+std::string take(const Queue& queue);
+
+}  // namespace warren::test
