@@ -16,7 +16,7 @@ std::size_t publish_to(detail::ExchangeHandle& exchange, std::string_view key, B
         return std::make_unique<Sender>(exchange.context.session, exchange.name, "",
                                         Sender::Tenure::borrow);
       },
-      [&](Sender& sender) { return sender.publish(key, {body}, options); });
+      [&](Sender& sender) { return sender.publish(key, {body}, options).reached; });
 }
 
 }  // namespace

@@ -29,19 +29,19 @@ Sender& Publisher::sender() const { return detail::usable(sender_, "Publisher");
 
 std::size_t Publisher::publish(Bytes body) {
   Sender& to = sender();
-  return to.try_append({body}) ? 1 : to.publish({}, {body}, nullptr);
+  return to.try_append({body}) ? 1 : to.publish({}, {body}, nullptr).reached;
 }
 
 std::size_t Publisher::publish(Bytes body, const PublishOptions& options) {
-  return sender().publish({}, {body}, &options);
+  return sender().publish({}, {body}, &options).reached;
 }
 
 std::size_t Publisher::publish(std::string_view key, Bytes body) {
-  return sender().publish(key, {body}, nullptr);
+  return sender().publish(key, {body}, nullptr).reached;
 }
 
 std::size_t Publisher::publish(std::string_view key, Bytes body, const PublishOptions& options) {
-  return sender().publish(key, {body}, &options);
+  return sender().publish(key, {body}, &options).reached;
 }
 
 std::size_t Publisher::publish_batch(std::span<const Bytes> bodies) {

@@ -83,11 +83,13 @@ shm::Segment& living(const detail::QueueHandle& queue) {
 detail::QueueHandle& Queue::handle() const { return detail::usable(handle_, "Queue"); }
 
 std::size_t Queue::publish(Bytes body) const {
-  return handle().with_sender([&](Sender& sender) { return sender.publish({}, {body}, nullptr); });
+  return handle().with_sender(
+      [&](Sender& sender) { return sender.publish({}, {body}, nullptr).reached; });
 }
 
 std::size_t Queue::publish(Bytes body, const PublishOptions& options) const {
-  return handle().with_sender([&](Sender& sender) { return sender.publish({}, {body}, &options); });
+  return handle().with_sender(
+      [&](Sender& sender) { return sender.publish({}, {body}, &options).reached; });
 }
 
 Publisher Queue::publisher() const {

@@ -23,7 +23,7 @@ Sender* Replier::sender_to(shm::QueueId queue) {
   return last_sender_;
 }
 
-Sender::Sent Replier::send(const ReplyAddress& to, Bytes body, const PublishOptions* options) {
+Sent Replier::send(const ReplyAddress& to, Bytes body, const PublishOptions* options) {
   const Deadline no_wait{shm::Duration(0)};
   if (to.call != nullptr) {
     const shm::Call answer = shm::Call::of(0, to.call->id(), {});
@@ -33,7 +33,7 @@ Sender::Sent Replier::send(const ReplyAddress& to, Bytes body, const PublishOpti
       return {};
     }
     return options == nullptr && sender->try_append(draft)
-               ? Sender::Sent{1}
+               ? Sent{1}
                : sender->send({}, draft, options, no_wait);
   }
   if (!by_name_) {
@@ -45,7 +45,7 @@ Sender::Sent Replier::send(const ReplyAddress& to, Bytes body, const PublishOpti
 }
 
 std::size_t Replier::reply(const ReplyAddress& to, Bytes body, const PublishOptions* options) {
-  const auto [reached, refusal] = send(to, body, options);
+  const auto [reached, refusal, adopted] = send(to, body, options);
   if (reached == 0 && options != nullptr && options->mandatory &&
       (!refusal || refusal.code == Errc::unroutable || refusal.code == Errc::not_found)) {
     fail(Errc::unroutable, "the queue to reply to is gone, and the reply is mandatory");

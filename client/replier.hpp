@@ -31,7 +31,7 @@ class Replier {
     std::unique_ptr<Sender> sender;
   };
 
-  Sender::Sent send(const ReplyAddress& to, Bytes body, const PublishOptions* options);
+  Sent send(const ReplyAddress& to, Bytes body, const PublishOptions* options);
   Sender* sender_to(shm::QueueId queue);
 
   shm::QueueId last_queue_{};

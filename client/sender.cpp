@@ -14,19 +14,6 @@ bool is_worth_waiting(const Refusal& refusal) {
          (refusal.queue->overflow() != Overflow::reject || refusal.room == shm::Room::contended);
 }
 
-Refusal refusal_for(const Outlet& outlet, shm::Room room) {
-  if (room == shm::Room::enough) {
-    return {};
-  }
-  return {room == shm::Room::deleted ? Errc::not_found : Errc::full, outlet.queue.get(), room};
-}
-
-void cancel_all(const Route& route) {
-  for (Outlet* outlet : route.outlets) {
-    outlet->producer.cancel();
-  }
-}
-
 }  // namespace
 
 Sender::Sender(std::shared_ptr<Session> session, std::shared_ptr<shm::Segment> queue, Tenure tenure,
@@ -100,96 +87,30 @@ Bytes Sender::envelope_of(const Route& route, const PublishOptions* options) {
              : route.envelope;
 }
 
-bool Sender::try_append_all(const Route& route, const shm::Draft& draft) {
-  for (Outlet* outlet : route.outlets) {
-    if (!outlet->producer.hold_lane() || !outlet->producer.can_append(draft)) {
-      return false;
-    }
-  }
-  for (Outlet* outlet : route.outlets) {
-    outlet->producer.append(draft);
-  }
-  for (Outlet* outlet : route.outlets) {
-    outlet->producer.notify();
-  }
-  return true;
-}
-
-Refusal Sender::reserve_all(const Route& route, const shm::Draft& draft, bool skip_full) const {
-  for (Outlet* outlet : route.outlets) {
-    Refusal refusal =
-        check_size(*outlet->queue, std::max(draft.body.size(), draft.envelope.size()));
-    if (!refusal || outlet->queue->deleted()) {
-      refusal = refusal_for(*outlet, outlet->producer.reserve(draft));
-    }
-    outlet->reserved = !refusal;
-    // A queue that is deleted under an exchange is as good as unbound.
-    const bool passed_over = refusal.code == Errc::not_found
-                                 ? router_ != nullptr
-                                 : skip_full && refusal.code == Errc::full;
-    if (refusal && !passed_over) {
-      return refusal;
-    }
-  }
-  return {};
-}
-
-std::size_t Sender::commit_all(const Route& route, const shm::Draft& draft) {
-  // A loan's buffer may be reused as soon as its own queue has it, so every copy comes first.
-  for (Outlet* outlet : route.outlets) {
-    if (outlet->reserved) {
-      outlet->producer.fill(draft);
-    }
-  }
-  std::size_t reached = 0;
-  for (Outlet* outlet : route.outlets) {
-    if (outlet->reserved) {
-      adopted_ |= outlet->producer.commit();
-      ++reached;
-    } else {
-      shm::count_missed(*outlet->queue);
-    }
-  }
-  for (Outlet* outlet : route.outlets) {
-    if (outlet->reserved) {
-      outlet->producer.notify();
-    }
-  }
-  return reached;
-}
-
-Sender::Sent Sender::send(Key key, shm::Draft draft, const PublishOptions* options,
-                          Deadline deadline) {
+Sent Sender::send(Key key, shm::Draft draft, const PublishOptions* options, Deadline deadline,
+                  const Lent* lent) {
   const bool own_envelope = !draft.envelope.empty();
+  const Skip skip{router_ != nullptr, options != nullptr && options->skip_full};
   for (Backoff backoff;;) {
     const Route& route = resolve(key);
+    if (lent != nullptr) {
+      draft = lent->draft(draft.body.size(), route.outlets.size());
+    }
     if (!own_envelope) {
       draft.envelope = envelope_of(route, options);
     }
-    Refusal refusal;
-    try {
-      if (!route.outlets.empty() && !draft.lent && try_append_all(route, draft)) [[likely]] {
-        return {route.outlets.size()};
-      }
-      // Reserving in every queue comes before committing in any, so a refusal reaches none.
-      refusal = reserve_all(route, draft, options != nullptr && options->skip_full);
-      if (!refusal) {
-        const std::size_t reached = commit_all(route, draft);
-        if (reached != 0 || !router_ || std::ranges::any_of(route.outlets, [](Outlet* outlet) {
-              return !outlet->queue->deleted();
-            })) {
-          return {reached};
-        }
-        router_->count_unroutable();
-        return {0, {options != nullptr && options->mandatory ? Errc::unroutable : Errc::ok}};
-      }
-    } catch (...) {
-      cancel_all(route);
-      throw;
+    const Sent sent = fan_out(route.outlets, draft, skip);
+    if (sent.reached != 0) [[likely]] {
+      return sent;
     }
-    cancel_all(route);
-    if (!is_worth_waiting(refusal) || !backoff.wait(deadline)) {
-      return {0, refusal};
+    if (!sent.refusal && router_ && std::ranges::all_of(route.outlets, [](Outlet* outlet) {
+          return outlet->queue->deleted();
+        })) {
+      router_->count_unroutable();
+      return {0, {options != nullptr && options->mandatory ? Errc::unroutable : Errc::ok}};
+    }
+    if (!is_worth_waiting(sent.refusal) || !backoff.wait(deadline)) {
+      return sent;
     }
   }
 }
@@ -204,13 +125,14 @@ void Sender::raise(const Refusal& refusal, Key key) const {
   refusal.raise();
 }
 
-std::size_t Sender::publish(Key key, const shm::Draft& draft, const PublishOptions* options) {
+Sent Sender::publish(Key key, const shm::Draft& draft, const PublishOptions* options,
+                     const Lent* lent) {
   const Deadline deadline(session_->resolve(options != nullptr ? options->timeout : Timeout()));
-  const Sent sent = send(key, draft, options, deadline);
+  const Sent sent = send(key, draft, options, deadline, lent);
   if (sent.refusal) [[unlikely]] {
     raise(sent.refusal, key);
   }
-  return sent.reached;
+  return sent;
 }
 
 std::size_t Sender::append_run(Key key, std::span<const Bytes> bodies,
@@ -248,39 +170,15 @@ std::size_t Sender::publish_batch(Key key, std::span<const Bytes> bodies,
 }
 
 Lent* Sender::lend(std::size_t bytes, Deadline deadline, Refusal& refusal) {
-  if (spare_loans_.empty()) {
-    spare_loans_.push_back(std::make_unique<Lent>());
+  if (queue_ && queue_->queue->deleted()) {
+    shm::fail_deleted(queue_->queue->name());
   }
-  Lent& lent = *spare_loans_.back();
   for (Backoff backoff;;) {
-    const auto outlets = resolve({}).outlets;
-    const auto lender = std::ranges::find_if(
-        outlets, [&](const Outlet* outlet) { return !router_ || !outlet->queue->deleted(); });
-    if (lender == outlets.end()) {
-      if (bytes > session_->board().memory_limit()) {
-        fail(Errc::too_large, "a loan of {} bytes is over the broker's --memory; ask for less",
-             bytes);
-      }
-      lent.heap.resize(bytes / shm::line_bytes + 1);
-      lent.bytes = {lent.heap[0].bytes.data(), bytes};
-      break;
-    }
-    refusal = check_size(*(*lender)->queue, bytes);
-    if (!refusal) {
-      refusal = refusal_for(**lender, (*lender)->producer.lend(bytes, lent.extent));
-    }
-    if (!refusal) {
-      lent.queue = (*lender)->queue;
-      lent.bytes = {lent.extent.data, bytes};
-      break;
-    }
-    if (!is_worth_waiting(refusal) || !backoff.wait(deadline)) {
-      return nullptr;
+    Lent* lent = lender_.lend(resolve({}).outlets, bytes, refusal);
+    if (lent != nullptr || !is_worth_waiting(refusal) || !backoff.wait(deadline)) {
+      return lent;
     }
   }
-  Lent* taken = spare_loans_.back().release();
-  spare_loans_.pop_back();
-  return taken;
 }
 
 std::size_t Sender::publish_lent(Lent& lent, std::size_t used, const PublishOptions* options) {
@@ -288,25 +186,11 @@ std::size_t Sender::publish_lent(Lent& lent, std::size_t used, const PublishOpti
     fail(Errc::invalid_argument, "cannot publish {} bytes of a loan of {}; ask for a larger loan",
          used, lent.bytes.size());
   }
-  adopted_ = false;
-  const std::size_t reached = publish({},
-                                      {.body = lent.bytes.first(used),
-                                       .lent = true,
-                                       .lender = lent.queue.get(),
-                                       .extent = &lent.extent},
-                                      options);
-  if (adopted_) {
+  const Sent sent = publish({}, {lent.bytes.first(used)}, options, &lent);
+  if (sent.adopted) {
     lent.queue.reset();
   }
-  return reached;
-}
-
-void Sender::take_back(Lent* lent) noexcept {
-  if (lent->queue) {
-    shm::BlockPool(*lent->queue).give_back(lent->extent);
-    lent->queue.reset();
-  }
-  spare_loans_.emplace_back(lent);
+  return sent.reached;
 }
 
 void Sender::prepare() {

@@ -9,25 +9,13 @@
 
 #include "client/deadline.hpp"
 #include "client/envelope.hpp"
-#include "client/outlet.hpp"
-#include "client/refusal.hpp"
+#include "client/fan_out.hpp"
+#include "client/lender.hpp"
 #include "client/session.hpp"
 
 namespace warren::detail {
 
 class Router;
-
-/// What a `Loan` has: an extent of the first queue on its route, or without one, heap memory.
-struct Lent {
-  struct alignas(shm::line_bytes) Line {
-    std::array<std::byte, shm::line_bytes> bytes;
-  };
-
-  std::span<std::byte> bytes;
-  std::shared_ptr<shm::Segment> queue;
-  shm::ChunkView extent{};
-  std::vector<Line> heap;
-};
 
 /// Publishes to one queue or exchange, for one thread at a time. It is behind `Publisher` and every
 /// other way of publishing.
@@ -35,11 +23,6 @@ class Sender : public ForkBound {
  public:
   using Tenure = shm::Producer::Tenure;
   using Key = std::optional<std::string_view>;
-
-  struct Sent {
-    std::size_t reached = 0;
-    Refusal refusal{};
-  };
 
   /// `ownership` is kept for as long as this lives.
   Sender(std::shared_ptr<Session> session, std::shared_ptr<shm::Segment> queue, Tenure tenure,
@@ -72,25 +55,24 @@ class Sender : public ForkBound {
 
   /// Without `options`, the defaults hold. The draft's own envelope is only for a sender to a
   /// queue.
-  Sent send(Key key, shm::Draft draft, const PublishOptions* options, Deadline deadline);
+  Sent send(Key key, shm::Draft draft, const PublishOptions* options, Deadline deadline,
+            const Lent* lent = nullptr);
   /// Sends with the options' timeout, and throws a refusal.
-  std::size_t publish(Key key, const shm::Draft& draft, const PublishOptions* options);
+  Sent publish(Key key, const shm::Draft& draft, const PublishOptions* options,
+               const Lent* lent = nullptr);
   std::size_t publish_batch(Key key, std::span<const Bytes> bodies, const PublishOptions* options);
   [[noreturn]] void raise(const Refusal& refusal, Key key) const;
 
   /// Null, with the reason in `refusal`, if there is no room by the deadline.
   Lent* lend(std::size_t bytes, Deadline deadline, Refusal& refusal);
   std::size_t publish_lent(Lent& lent, std::size_t used, const PublishOptions* options);
-  void take_back(Lent* lent) noexcept;
+  void take_back(Lent* lent) noexcept { lender_.take_back(lent); }
 
   void prepare();
 
  private:
   const Route& resolve(Key key);
   void refresh();
-  static bool try_append_all(const Route& route, const shm::Draft& draft);
-  Refusal reserve_all(const Route& route, const shm::Draft& draft, bool skip_full) const;
-  std::size_t commit_all(const Route& route, const shm::Draft& draft);
   std::size_t append_run(Key key, std::span<const Bytes> bodies, const PublishOptions* options);
   Bytes envelope_of(const Route& route, const PublishOptions* options);
 
@@ -101,8 +83,6 @@ class Sender : public ForkBound {
   /// The route of the sender's own key, or to its queue.
   Route fixed_{};
   bool fixed_current_ = false;
-  /// Whether the last commit made a loan's extent the message's.
-  bool adopted_ = false;
 
   std::shared_ptr<Session> session_;
   std::shared_ptr<void> ownership_;
@@ -112,7 +92,7 @@ class Sender : public ForkBound {
   std::vector<Outlet*> fixed_outlets_;
   std::string fixed_envelope_;
   EnvelopeWriter envelope_;
-  std::vector<std::unique_ptr<Lent>> spare_loans_;
+  Lender lender_{*session_};
 };
 
 }  // namespace warren::detail

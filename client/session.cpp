@@ -192,7 +192,7 @@ shm::BellId Session::take_bell() {
     fail(Errc::limit,
          "this client has {} consumers and callers, which is the limit; close some, or wait on "
          "many queues with one consumer",
-         shm::max_doorbells);
+         shm::max_doorbells - 1);
   }
   const shm::BellId id = board_->open_bell(bells_opened_);
   ++bells_opened_;

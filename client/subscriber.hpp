@@ -26,6 +26,11 @@ class Subscriber : public ForkBound, public std::enable_shared_from_this<Subscri
 
   /// Calls the handler, and settles the message if the handler has not.
   void handle(Delivery& delivery) const {
+    // The claim may have raced with `cancel`. What was acked on receipt cannot go back.
+    if (cancelled_ && Source::claim_of(delivery).state.phase() == shm::Phase::held) [[unlikely]] {
+      delivery.release();
+      return;
+    }
     try {
       handler_(delivery);
     } catch (...) {

@@ -49,8 +49,7 @@ class WaitSet {
   bool wait(Delivery& delivery, Wait how, Deadline& deadline, const IsInterrupted& is_interrupted) {
     bool taken = false;
     const auto attempt = [&] {
-      taken = take(delivery);
-      return taken || is_interrupted() || session_->board().retired();
+      return is_interrupted() || (taken = take(delivery)) || session_->board().retired();
     };
     if (deadline.is_immediate()) {
       // There is nothing more to try.

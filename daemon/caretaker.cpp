@@ -30,6 +30,7 @@ void Caretaker::read_nudges(shm::Time now) {
          pages < 256 && ::read(board_.nudge_fifo().fd(), nudges.data(), bytes) > 0;) {
       ++pages;
     }
+    consider_buffers(now);
     for (const shm::QueueId id : queues_.ids()) {
       for (const auto reason : {shm::Nudge::woke, shm::Nudge::grew, shm::Nudge::deleted}) {
         answer(reason, id, now);
@@ -57,6 +58,10 @@ void Caretaker::answer(shm::Nudge reason, shm::QueueId id, shm::Time now) {
     case shm::Nudge::deleted:
       queues_.remove_if_ended(id);
       break;
+    case shm::Nudge::lent:
+      has_buffers_ = true;
+      tidy_at_ = std::min(tidy_at_, now + tidy_interval);
+      break;
     case shm::Nudge::pressure:
       relieve_at_ = std::max(now, relieved_at_ + pressure_interval);
       break;
@@ -72,6 +77,32 @@ void Caretaker::consider(const shm::Segment& queue, shm::Time now) {
   if (shm::has_surplus(queue) && !watched_.contains(queue.id())) {
     watch(queue.id(), now);
   }
+}
+
+void Caretaker::consider_buffers(shm::Time now) {
+  if (!has_buffers_ && !shm::Directory::numbers_in(board_.directory().loans()).empty()) {
+    answer(shm::Nudge::lent, {}, now);
+  }
+}
+
+void Caretaker::collect_buffers(bool is_short) {
+  // A queue is mapped once for all the buffers that name it.
+  std::map<shm::QueueId, std::unique_ptr<shm::Segment>> mapped;
+  const auto is_live = [&](const shm::BufferReference& reference) -> std::optional<bool> {
+    try {
+      auto& queue = mapped[reference.queue];
+      if (!queue) {
+        queue = std::make_unique<shm::Segment>(board_, reference.queue);
+      }
+      return reference.is_live(*queue);
+    } catch (const Error& error) {
+      if (error.code() != Errc::corrupt && error.code() != Errc::not_found) {
+        throw;
+      }
+      return std::nullopt;
+    }
+  };
+  has_buffers_ = buffers_.collect(is_live, is_alive_, is_short);
 }
 
 bool Caretaker::tidy(shm::Segment& queue, std::uint64_t& last_traffic) const {
@@ -93,6 +124,7 @@ void Caretaker::relieve_pressure() {
       shm::shrink(queue, Trim::all);
     });
   }
+  collect_buffers(true);
   queues_.recount_memory();
 }
 
@@ -109,10 +141,13 @@ shm::Time Caretaker::step(shm::Time now) {
       queues_.visit(entry->first, [&](shm::Segment& queue) { again = tidy(queue, entry->second); });
       entry = again ? std::next(entry) : watched_.erase(entry);
     }
+    if (has_buffers_) {
+      collect_buffers(false);
+    }
     if (std::exchange(grew_, false)) {
       queues_.recount_memory();
     }
-    tidy_at_ = watched_.empty() ? shm::never : tidy_at_;
+    tidy_at_ = watched_.empty() && !has_buffers_ ? shm::never : tidy_at_;
   }
   shm::Time next = std::min(tidy_at_, relieve_at_);
   for (auto entry = woken_.begin(); entry != woken_.end();) {

@@ -3,6 +3,7 @@
 #include <map>
 
 #include "daemon/queue_store.hpp"
+#include "shm/shared_buffer.hpp"
 
 namespace warren::daemon {
 
@@ -10,11 +11,14 @@ namespace warren::daemon {
 /// has not taken its message. With nothing to watch it has no timer.
 class Caretaker {
  public:
-  Caretaker(shm::Board& board, QueueStore& queues) noexcept : board_(board), queues_(queues) {}
+  Caretaker(shm::Board& board, QueueStore& queues, shm::BufferCollector::IsAlive is_alive) noexcept
+      : board_(board), queues_(queues), is_alive_(std::move(is_alive)), buffers_(board) {}
 
   void read_nudges(shm::Time now);
   /// Watches a queue, if it has memory to give back.
   void consider(const shm::Segment& queue, shm::Time now);
+  /// Watches the shared buffers, if there are any.
+  void consider_buffers(shm::Time now);
   /// Does what is due, and returns when the next thing is.
   shm::Time step(shm::Time now);
 
@@ -29,9 +33,13 @@ class Caretaker {
   /// Whether the queue needs another look.
   bool tidy(shm::Segment& queue, std::uint64_t& last_traffic) const;
   void relieve_pressure();
+  void collect_buffers(bool is_short);
 
   shm::Board& board_;
   QueueStore& queues_;
+  shm::BufferCollector::IsAlive is_alive_;
+  shm::BufferCollector buffers_;
+  bool has_buffers_ = false;
   /// Each with a sum of its counters at the last look.
   std::map<shm::QueueId, std::uint64_t> watched_;
   shm::Time tidy_at_ = shm::never;

@@ -16,7 +16,10 @@ Daemon::Daemon(const BrokerOptions& options, Log log)
       watcher_(board_.directory()),
       topology_(board_),
       queues_(board_, topology_, log_),
-      caretaker_(board_, queues_),
+      caretaker_(board_, queues_,
+                 [this](shm::Seat seat, std::optional<shm::ClientId> client) {
+                   return client ? reaper_.knows(*client) : reaper_.is_taken(seat);
+                 }),
       reaper_(board_, topology_, queues_, caretaker_, log_) {
   adopt();
 }
@@ -40,6 +43,7 @@ void Daemon::adopt() {
   }
   reaper_.suspect_all(now);
   reaper_.step(now);
+  caretaker_.consider_buffers(now);
   topology_.compile();
   queues_.recount_memory();
   log_(LogLevel::info, "serving {:?} with {} queues and {} clients; the memory limit is {} MiB",

@@ -43,15 +43,15 @@ std::uint64_t default_memory(const struct statfs& file_system) {
   return std::min(ram / 4, size == 0 ? ram : size - size / 16) / 4096 * 4096;
 }
 
-std::array<std::string, 3> folders(const shm::Directory& directory) {
-  return {directory.queues(), directory.clients(), directory.bells()};
+std::array<std::string, 4> folders(const shm::Directory& directory) {
+  return {directory.queues(), directory.clients(), directory.bells(), directory.loans()};
 }
 
 }  // namespace
 
 std::vector<std::string> vital_files(const shm::Directory& directory) {
-  return {directory.broker(), directory.board(),   directory.nudge(),
-          directory.queues(), directory.clients(), directory.bells()};
+  return {directory.broker(),  directory.board(), directory.nudge(), directory.queues(),
+          directory.clients(), directory.bells(), directory.loans()};
 }
 
 Home::Home(const BrokerOptions& options, const Log& log) : directory_(options.dir) {
@@ -163,8 +163,8 @@ void Home::share_all() const {
   directory_.share(directory_.board(), 0600);
   directory_.share(directory_.nudge(), 0600);
   for (const std::string& folder : folders(directory_)) {
-    // Clients make the FIFOs in `bells`, and nothing else.
-    const bool daemons = folder != directory_.bells();
+    // Clients make doorbells' FIFOs and shared buffers, and nothing else.
+    const bool daemons = folder != directory_.bells() && folder != directory_.loans();
     directory_.share(folder, 0700, daemons ? 05 : 07);
     for (const fs::directory_entry& entry : fs::directory_iterator(folder)) {
       if (daemons && entry.path().extension() == ".new") {

@@ -11,6 +11,11 @@ using detail::Verb;
 
 namespace {
 
+std::uint64_t memory_at(const std::string& path) {
+  struct stat status{};
+  return ::stat(path.c_str(), &status) == 0 ? status.st_blocks * 512 : 0;
+}
+
 std::string value_text(bool value) { return value ? "true" : "false"; }
 std::string value_text(std::size_t value) { return std::to_string(value); }
 std::string value_text(Overflow value) { return std::string(to_string(value)); }
@@ -187,8 +192,7 @@ std::vector<shm::QueueId> QueueStore::ids() const {
 }
 
 std::uint64_t QueueStore::memory_of(shm::QueueId id) const {
-  struct stat status{};
-  return ::stat(board_.directory().queue(id).c_str(), &status) == 0 ? status.st_blocks * 512 : 0;
+  return memory_at(board_.directory().queue(id));
 }
 
 std::uint64_t QueueStore::recount_memory() const {
@@ -196,6 +200,9 @@ std::uint64_t QueueStore::recount_memory() const {
     std::uint64_t bytes = 0;
     for (const auto& [id, queue] : topology_.queues()) {
       bytes += memory_of(id);
+    }
+    for (const std::uint64_t loan : shm::Directory::numbers_in(board_.directory().loans())) {
+      bytes += memory_at(board_.directory().loan(loan));
     }
     return bytes;
   });

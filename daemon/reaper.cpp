@@ -117,6 +117,7 @@ void Reaper::reap(shm::ClientId id, shm::Time now) {
   for (const shm::QueueId queue_id : owned) {
     queues_.remove(queue_id);
   }
+  caretaker_.consider_buffers(now);
   board_.clear_seat(shm::seat_of(id));
   // The card goes last: until then, the next daemon would do all this again.
   ::unlink(board_.directory().client(id).c_str());

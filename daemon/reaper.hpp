@@ -19,6 +19,7 @@ class Reaper {
 
   std::size_t client_count() const noexcept { return clients_.size(); }
   bool knows(shm::ClientId id) const { return clients_.contains(id); }
+  bool is_taken(shm::Seat seat) const { return !free_seats_.contains(seat); }
 
   /// Makes a card, which the client locks next.
   shm::ClientId enrol(const std::string& name, std::int64_t pid);

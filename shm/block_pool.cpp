@@ -81,8 +81,9 @@ bool BlockPool::sweep_if_changed() {
 }
 
 Room BlockPool::take(std::uint64_t bytes, Purpose purpose, ChunkView& taken) {
-  bytes = footprint(bytes);
-  const unsigned size_log2 = std::bit_width(bytes - 1);
+  const std::uint64_t cost = footprint(bytes);
+  bytes = purpose == Purpose::stand_in ? 0 : cost;
+  const unsigned size_log2 = std::bit_width(footprint(bytes) - 1);
   auto chunk = take_vacant(size_log2);
   if (chunk && (*chunk)->committed.load(relaxed) < bytes &&
       queue_.header().sweep_credit.fetch_sub(1, relaxed) <= 0 && sweep() != 0) {
@@ -91,12 +92,12 @@ Room BlockPool::take(std::uint64_t bytes, Purpose purpose, ChunkView& taken) {
   }
   for (bool trimmed = false;; trimmed = true) {
     if (chunk) {
-      if (purpose == Purpose::extent) {
-        if (!charge(bytes, 0)) {
+      if (purpose != Purpose::block) {
+        if (!charge(cost, 0)) {
           give_back(*chunk);
           return Room::no_bytes;
         }
-        (*chunk)->charge.store(bytes, relaxed);
+        (*chunk)->charge.store(cost, relaxed);
       }
       if (grow(*chunk, bytes)) {
         (*chunk)->idle.store(0, relaxed);

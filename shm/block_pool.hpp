@@ -25,7 +25,11 @@ class BlockPool {
   /// idle.
   static constexpr std::uint64_t baseline_bytes = std::uint64_t{32} << 10;
 
-  enum class Purpose : bool { block, extent };
+  enum class Purpose : std::uint8_t {
+    block,
+    extent,
+    stand_in,  ///< An extent without memory, for a body that is in a shared buffer.
+  };
   enum class Trim : bool { idle, all };
 
   explicit BlockPool(Segment& queue) noexcept : queue_(queue) {}

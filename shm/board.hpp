@@ -59,6 +59,7 @@ enum class Nudge : std::uint8_t {
   woke,      ///< A sleeper was woken and others were not; check that the message was taken.
   grew,      ///< The queue has memory to give back once it drains.
   deleted,   ///< An exclusive or auto-delete queue has ended.
+  lent,      ///< There is a new shared buffer, to remove once nobody needs it.
   pressure,  ///< The broker's memory limit or the tmpfs refused growth.
 };
 

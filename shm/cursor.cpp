@@ -55,18 +55,23 @@ bool Cursor::find_next(Segment& queue, Slot& slot, Link hint) {
     if (left <= 0) {
       return false;
     }
+    const std::uint64_t passed = sequence_;
     Link next = newest;
+    bool hinted = false;
     if (frontier.ahead_of(sequence_) > 0 && frontier.ahead_of(sequence_) <= left) {
       next = frontier;
     } else if (hint.bits != 0 && hint.ahead_of(sequence_) == 1) {
-      next = hint;
+      next = std::exchange(hint, Link{0});
+      hinted = true;
     } else if (left > 1) {
       next = lowest_block(queue, newest);
     }
-    // A link is a hint: if the block is gone, it had nothing left to claim.
     if (enter(queue, slot, next)) {
       return true;
     }
+    // A block that is gone had nothing left to claim. But a seal may name a chunk that its dying
+    // writer never opened, and then the next writer has used that sequence for another.
+    sequence_ = hinted ? passed : sequence_;
   }
 }
 

@@ -30,6 +30,8 @@ class Directory {
   std::string queues() const { return path_ + "/queues"; }
   std::string clients() const { return path_ + "/clients"; }
   std::string bells() const { return path_ + "/bells"; }
+  std::string loans() const { return path_ + "/loans"; }
+  std::string loan(std::uint64_t id) const { return loans() + '/' + std::to_string(id); }
   std::string queue(QueueId id) const { return queues() + '/' + std::to_string(raw(id)); }
   std::string client(ClientId id) const { return clients() + '/' + std::to_string(raw(id)); }
 

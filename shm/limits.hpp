@@ -18,7 +18,7 @@ inline constexpr std::size_t max_queues = 32768;
 inline constexpr std::size_t max_exchanges = 65535;
 inline constexpr std::size_t max_bindings = 1'000'000;
 inline constexpr std::size_t max_consumers = 1024;  ///< On one queue.
-inline constexpr std::size_t max_doorbells = 4096;  ///< Of one client.
+inline constexpr std::size_t max_doorbells = 4096;  ///< Of one client; `run` has one.
 inline constexpr std::uint32_t max_lanes = 64;
 inline constexpr int max_kept_lanes = 8;
 

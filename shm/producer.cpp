@@ -2,6 +2,7 @@
 
 #include "shm/census.hpp"
 #include "shm/reader.hpp"
+#include "shm/shared_buffer.hpp"
 
 namespace warren::shm {
 
@@ -101,7 +102,10 @@ Room Producer::try_reserve(const Draft& draft) {
     extent_ = *draft.extent;
   } else if (in_extent) {
     ChunkView extent{};
-    const Room room = pool_.take(draft.body.size(), BlockPool::Purpose::extent, extent);
+    const Room room = pool_.take(
+        draft.body.size(),
+        draft.buffer != nullptr ? BlockPool::Purpose::stand_in : BlockPool::Purpose::extent,
+        extent);
     if (room != Room::enough) {
       return room;
     }
@@ -139,13 +143,18 @@ void Producer::fill(const Draft& draft) noexcept {
     write(state_, draft.body, draft);
     return;
   }
-  if (!adopts_extent_) {
+  if (!adopts_extent_ && draft.buffer == nullptr) {
     std::memcpy(extent_->data, draft.body.data(), draft.body.size());
   }
   const ExtentRef where{draft.body.size(),
                         ChunkWord::attached(writer_.index(), writer_.number()).bits,
-                        raw(extent_->id)};
+                        raw(extent_->id), draft.buffer != nullptr ? raw(draft.buffer->id()) : 0};
   write(state_, bytes_of(where), draft);
+}
+
+BufferReference Producer::reference() const noexcept {
+  const ExtentRef& where = writer_.record().extent();
+  return {queue_.id(), where.chunk, where.word};
 }
 
 bool Producer::commit() noexcept {

@@ -13,6 +13,8 @@
 namespace warren::shm {
 
 class Reader;
+class SharedBuffer;
+struct BufferReference;
 
 /// A message on its way in.
 struct Draft {
@@ -25,6 +27,8 @@ struct Draft {
   /// If the loan is an extent: of which queue, and which.
   const Segment* lender = nullptr;
   const ChunkView* extent = nullptr;
+  /// If the loan is a buffer that its queues share.
+  SharedBuffer* buffer = nullptr;
 };
 
 /// Copies without a call where the size is that of a typical small message.
@@ -89,6 +93,8 @@ class Producer {
   /// Makes room, by dropping if that is the queue's policy. Holds nothing if there is none.
   Room reserve(const Draft& draft);
   void fill(const Draft& draft) noexcept;
+  /// After `fill` of a draft with a buffer: what stands for it in this queue.
+  BufferReference reference() const noexcept;
   /// True if the loan's extent now belongs to the message.
   bool commit() noexcept;
   /// Gives up a reservation.

@@ -212,11 +212,20 @@ bool Reader::try_claim_more(Claim& claim) {
 
 std::span<const std::byte> Reader::extent_body(const Claim& claim) {
   const ExtentRef where = claim.record->extent();
-  const ChunkView extent = queue_.chunk(ChunkId(where.chunk));
-  if (where.bytes > extent.bytes) {
-    queue_.fail_corrupt();
+  try {
+    if (where.buffer != 0) {
+      return buffers_.body(queue_, BufferId(where.buffer), where.bytes, held_by(*slot_) == 1);
+    }
+    const ChunkView extent = queue_.chunk(ChunkId(where.chunk));
+    if (where.bytes > extent.bytes) {
+      queue_.fail_corrupt();
+    }
+    return {extent.data, where.bytes};
+  } catch (const Error& error) {
+    // A shortage here is no failure of the message.
+    give_back(claim, Time(), error.code() == Errc::corrupt || error.code() == Errc::not_found);
+    throw;
   }
-  return {extent.data, where.bytes};
 }
 
 void Reader::ack_elsewhere(const Claim& claim) {

@@ -10,6 +10,7 @@
 #include "shm/pin.hpp"
 #include "shm/requeue.hpp"
 #include "shm/rotation.hpp"
+#include "shm/shared_buffer.hpp"
 
 namespace warren::shm {
 
@@ -63,6 +64,7 @@ class Reader {
   /// Unpins everything until the next look.
   void rest() noexcept;
 
+  /// If the body cannot be mapped, the message goes back before this throws.
   std::span<const std::byte> body(const Claim& claim) {
     if (claim.state.has(State::in_extent)) [[unlikely]] {
       return extent_body(claim);
@@ -132,6 +134,7 @@ class Reader {
   bool drops_;
   Returns returns_;
   std::unique_ptr<Rotation> rotation_;
+  BufferViews buffers_;
   std::mutex requeue_mutex_;
 };
 

@@ -110,6 +110,7 @@ struct ExtentRef {
   std::uint64_t bytes;
   std::uint64_t word;  ///< The extent's descriptor word while this record has it.
   std::uint64_t chunk;
+  std::uint64_t buffer;  ///< The shared buffer that has the body in the extent's place, or 0.
 };
 
 /// What a request carries so that it can be answered without reading its envelope. A reply carries

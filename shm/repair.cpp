@@ -108,25 +108,33 @@ std::size_t reap_slot(Segment& queue, std::uint32_t index) {
 
 std::size_t reap(Segment& queue, Seat dead) {
   std::size_t requeued = 0;
+  bool had_part = false;
   for (std::uint32_t index = 0, slots = queue.slots_used(); index < slots; ++index) {
     if (queue.slot(index).owner.load(acquire) == dead) {
       requeued += reap_slot(queue, index);
+      had_part = true;
     }
   }
   for (std::uint32_t index = 0; index < max_lanes; ++index) {
     if (queue.lane(index).owner.load(acquire) == dead) {
       reap_lane(queue, index);
+      had_part = true;
     }
   }
   // It may have died between a commit and its ring, or just after being woken itself.
-  wake_if_ready(queue);
+  if (had_part) {
+    wake_all(queue);
+  } else {
+    wake_if_ready(queue);
+  }
   reap_chunks(queue, dead);
   BlockPool(queue).sweep();
   return requeued;
 }
 
 void wake_if_ready(Segment& queue) {
-  if (count_ready(queue) != 0) {
+  // The counters would not do: a stopped producer can leave them one short.
+  if (has_sleepers(queue.header()) && Reader(queue, {}).has_message()) {
     wake_all(queue);
   }
 }

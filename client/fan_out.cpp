@@ -1,0 +1,100 @@
+#include "client/fan_out.hpp"
+
+#include "shm/shared_buffer.hpp"
+
+namespace warren::detail {
+
+namespace {
+
+using Outlets = std::span<Outlet* const>;
+
+bool try_append(Outlets outlets, const shm::Draft& draft) {
+  for (Outlet* outlet : outlets) {
+    if (!outlet->producer.hold_lane() || !outlet->producer.can_append(draft)) {
+      return false;
+    }
+  }
+  for (Outlet* outlet : outlets) {
+    outlet->producer.append(draft);
+  }
+  for (Outlet* outlet : outlets) {
+    outlet->producer.notify();
+  }
+  return true;
+}
+
+Refusal reserve(Outlets outlets, const shm::Draft& draft, Skip skip) {
+  for (Outlet* outlet : outlets) {
+    Refusal refusal =
+        check_size(*outlet->queue, std::max(draft.body.size(), draft.envelope.size()));
+    if (!refusal || outlet->queue->deleted()) {
+      refusal = refusal_for(*outlet, outlet->producer.reserve(draft));
+    }
+    outlet->reserved = !refusal;
+    if (refusal && !(skip.deleted && refusal.code == Errc::not_found) &&
+        !(skip.full && refusal.code == Errc::full)) {
+      return refusal;
+    }
+  }
+  return {};
+}
+
+Sent commit(Outlets outlets, const shm::Draft& draft) {
+  // A loan's extent may be reused as soon as its own queue has it, so every copy comes first.
+  for (Outlet* outlet : outlets) {
+    if (outlet->reserved) {
+      outlet->producer.fill(draft);
+      if (draft.buffer != nullptr) {
+        draft.buffer->refer(outlet->queue, outlet->producer.reference());
+      }
+    }
+  }
+  Sent sent;
+  for (Outlet* outlet : outlets) {
+    if (outlet->reserved) {
+      sent.adopted |= outlet->producer.commit();
+      ++sent.reached;
+    } else {
+      shm::count_missed(*outlet->queue);
+    }
+  }
+  for (Outlet* outlet : outlets) {
+    if (outlet->reserved) {
+      outlet->producer.notify();
+    }
+  }
+  return sent;
+}
+
+void cancel(Outlets outlets) {
+  for (Outlet* outlet : outlets) {
+    outlet->producer.cancel();
+  }
+}
+
+}  // namespace
+
+Refusal refusal_for(const Outlet& outlet, shm::Room room) noexcept {
+  if (room == shm::Room::enough) {
+    return {};
+  }
+  return {room == shm::Room::deleted ? Errc::not_found : Errc::full, outlet.queue.get(), room};
+}
+
+Sent fan_out(Outlets outlets, const shm::Draft& draft, Skip skip) {
+  try {
+    if (!draft.lent && try_append(outlets, draft)) [[likely]] {
+      return {outlets.size()};
+    }
+    if (const Refusal refusal = reserve(outlets, draft, skip)) {
+      cancel(outlets);
+      return {0, refusal};
+    }
+    return commit(outlets, draft);
+  } catch (...) {
+    cancel(outlets);
+    throw;
+  }
+}
+
+}  // namespace warren::detail
