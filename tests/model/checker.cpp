@@ -1,0 +1,337 @@
+#include "model/checker.hpp"
+
+#include <algorithm>
+#include <boost/unordered/unordered_flat_map.hpp>
+#include <deque>
+
+#include "model/relacy.hpp"
+#include "model/trace.hpp"
+
+namespace warren::model {
+
+namespace {
+
+using Kind = Weakening::Kind;
+using Order = std::memory_order;
+
+/// Relacy's record of one word.
+struct Cell {
+  Word word;
+  std::uint64_t initial;
+  rl::atomic_data* atomic;
+  /// Null outside the payloads.
+  rl::var_data* plain;
+  std::array<std::uint64_t, rl::atomic_history_size> history{};
+  bool written = false;
+};
+
+struct Exploration {
+  const std::function<std::unique_ptr<Scenario>()>& make;
+  const std::optional<Weakening>& weakening;
+  Verdict verdict{};
+  /// For each function's name, whether the weakening is about it.
+  boost::unordered_flat_map<const char*, bool> functions{};
+
+  // Of the current execution.
+  std::deque<Cell> cells{};
+  boost::unordered_flat_map<const void*, Cell*> cell_at{};
+  Trace trace{};
+  /// The mean number of steps between preemptions.
+  unsigned burst = 1;
+};
+
+Exploration* current = nullptr;
+std::span<const std::byte> payloads;
+/// What light and heavy fences have released.
+std::array<std::uint64_t, 2> fenced;
+
+rl::thread_info_base& thread() { return *rl::ctx().threadx_; }
+
+// Byte by byte, since memcpy leads back here.
+std::uint64_t peek(Word word) {
+  std::uint64_t value = 0;
+  for (std::size_t index = word.bytes; index-- > 0;) {
+    value = value << 8 | static_cast<const volatile std::uint8_t*>(word.address)[index];
+  }
+  return value;
+}
+
+void poke(Word word, std::uint64_t value) {
+  for (std::size_t index = 0; index < word.bytes; ++index) {
+    static_cast<volatile std::uint8_t*>(word.address)[index] = value >> 8 * index;
+  }
+}
+
+bool is_payload(const void* address) {
+  return address >= payloads.data() && address < payloads.data() + payloads.size();
+}
+
+Cell& cell_of(Word word) {
+  Cell*& cell = current->cell_at[word.address];
+  if (cell == nullptr) {
+    cell = &current->cells.emplace_back(
+        Cell{word, peek(word), rl::ctx().atomic_ctor(word.address),
+             is_payload(word.address) ? rl::ctx().var_ctor() : nullptr});
+    const unsigned first = thread().atomic_init(cell->atomic);
+    cell->history[first] = cell->initial;
+    // Relacy leaves this unset, and a low number would say that a thread has read the value.
+    auto& record = static_cast<rl::atomic_data_impl<thread_count>*>(cell->atomic)->history_[first];
+    std::ranges::fill(record.first_seen_order_, ~rl::timestamp_t{0});
+  }
+  return *cell;
+}
+
+/// Puts the memory back as it was before the execution.
+void undo() {
+  for (const Cell& cell : current->cells) {
+    if (cell.written) {
+      poke(cell.word, cell.initial);
+    }
+  }
+  current->cells.clear();
+  current->cell_at.clear();
+}
+
+void note(const char* action, const void* address, std::uint64_t value, Site site) {
+  current->trace.add({thread().index_, action, address, value, site});
+}
+
+/// Notes an access that only a plain write can race with.
+void touch(const Cell& cell, const char* action, std::uint64_t value, Site site) {
+  note(action, cell.word.address, value, site);
+  expect(cell.plain == nullptr || cell.plain->load(thread()), "data race");
+}
+
+void write(Cell& cell, unsigned index, std::uint64_t value) {
+  poke(cell.word, value);
+  cell.history[index] = peek(cell.word);
+  cell.written = true;
+}
+
+bool keeps(Kind kind, Site site) {
+  const std::optional<Weakening>& weakening = current->weakening;
+  if (!weakening || weakening->kind != kind) {
+    return true;
+  }
+  const auto [entry, is_new] = current->functions.try_emplace(site.function_name());
+  if (is_new) {
+    entry->second = std::string_view(site.file_name()).ends_with(weakening->file) &&
+                    std::string_view(site.function_name())
+                            .find(text("::{}(", weakening->function)) != std::string_view::npos;
+  }
+  current->verdict.weakened |= entry->second;
+  return !entry->second;
+}
+
+bool acquires(Order order, Site site) {
+  return (order == Order::acquire || order == Order::acq_rel) && keeps(Kind::acquire, site);
+}
+
+bool releases(Order order, Site site) {
+  return (order == Order::release || order == Order::acq_rel) && keeps(Kind::release, site);
+}
+
+template <class Work>
+void without_throwing(const Work& work) {
+  try {
+    work();
+    return;
+  } catch (const std::exception& error) {
+    current->verdict.failure = error.what();
+  }
+  expect(false, "");  // This never returns, so it stays outside the handler.
+}
+
+class Execution : public rl::test_suite<Execution, thread_count> {
+ public:
+  void before() {
+    UntrackedHeap::in(rl::ctx());
+    current->trace.clear();
+    // Short bursts find races between neighbouring steps, and long ones races between whole calls.
+    current->burst = 2U << choose(7);
+    without_throwing([&] { scenario_ = current->make(); });
+  }
+  void thread(unsigned index) {
+    without_throwing([&] { scenario_->run(static_cast<int>(index)); });
+  }
+  void after() {
+    without_throwing([&] { scenario_->conclude(); });
+    scenario_.reset();
+    for (const Cell& cell : current->cells) {
+      rl::ctx().atomic_dtor(cell.atomic);
+      if (cell.plain != nullptr) {
+        rl::ctx().var_dtor(cell.plain);
+      }
+    }
+    undo();
+  }
+
+ private:
+  std::unique_ptr<Scenario> scenario_;
+};
+
+}  // namespace
+
+Verdict explore(const std::function<std::unique_ptr<Scenario>()>& make, std::uint64_t executions,
+                const std::optional<Weakening>& weakening) {
+  std::ostream nowhere(nullptr);
+  rl::test_params params;
+  params.iteration_count = executions;
+  params.execution_depth_limit = 100'000;
+  params.output_stream = params.progress_stream = &nowhere;
+
+  Exploration exploration{make, weakening};
+  current = &exploration;
+  const rl::test_result_e result =
+      rl::run_test<Execution, rl::random_scheduler<thread_count>>(params, nowhere, false);
+  undo();
+  current = nullptr;
+
+  Verdict& verdict = exploration.verdict;
+  verdict.executions = params.stop_iteration;
+  if (result != rl::test_result_success) {
+    verdict.failure = verdict.failure.empty() ? rl::test_result_str(result) : verdict.failure;
+    verdict.trace = exploration.trace.lines();
+  }
+  return verdict;
+}
+
+bool is_executing() noexcept { return current != nullptr; }
+
+unsigned choose(unsigned limit) noexcept { return rl::rand(limit); }
+
+void yield() noexcept { rl::ctx().yield(1, {}); }
+
+void expect(bool condition, const char* failure) noexcept {
+  if (!condition) {
+    current->verdict.failure += failure;
+    rl::ctx().fail_test(failure, rl::test_result_user_assert_failed, {});
+  }
+}
+
+void preempt() noexcept {
+  if (is_executing() && choose(current->burst) == 0) {
+    // Now and then a thread is stopped for long enough that the others get far ahead.
+    for (unsigned turns = choose(8) == 0 ? 1 + choose(32) : 1; turns > 0; --turns) {
+      rl::ctx().sched();
+    }
+  }
+}
+
+std::uint64_t load(Word word, Order order, Site site) noexcept {
+  if (!is_executing()) {
+    return peek(word);
+  }
+  Cell& cell = cell_of(word);
+  // Most steps are scans of words that nobody writes, and would take most of the preemptions.
+  if (cell.written || choose(4) == 0) {
+    preempt();
+  }
+  const std::uint64_t value =
+      cell.history[acquires(order, site) ? thread().atomic_load_acquire(cell.atomic)
+                                         : thread().atomic_load_relaxed(cell.atomic)];
+  if (cell.written) {
+    touch(cell, value == peek(word) ? "loads" : "loads stale", value, site);
+  } else if (cell.plain != nullptr) {
+    cell.plain->load(thread());
+  }
+  return value;
+}
+
+std::uint64_t load_latest(Word word, Order order, Site site) noexcept {
+  if (is_executing()) {
+    const Cell& cell = cell_of(word);
+    acquires(order, site) ? thread().atomic_load_acquire_rmw(cell.atomic)
+                          : thread().atomic_load_relaxed_rmw(cell.atomic);
+    touch(cell, "fails to swap", peek(word), site);
+  }
+  return peek(word);
+}
+
+void store(Word word, std::uint64_t value, Order order, Site site) noexcept {
+  if (!is_executing()) {
+    poke(word, value);
+    return;
+  }
+  Cell& cell = cell_of(word);
+  write(cell,
+        releases(order, site) ? thread().atomic_store_release(cell.atomic)
+                              : thread().atomic_store_relaxed(cell.atomic),
+        value);
+  touch(cell, "stores", value, site);
+}
+
+void replace(Word word, std::uint64_t value, Order order, Site site) noexcept {
+  if (!is_executing()) {
+    poke(word, value);
+    return;
+  }
+  using Thread = rl::thread_info_base;
+  constexpr std::array by_order{&Thread::atomic_rmw_relaxed, &Thread::atomic_rmw_acquire,
+                                &Thread::atomic_rmw_release, &Thread::atomic_rmw_acq_rel};
+  const auto operation = by_order[(acquires(order, site) ? 1 : 0) + (releases(order, site) ? 2 : 0)];
+  Cell& cell = cell_of(word);
+  bool unseen = false;
+  write(cell, (thread().*operation)(cell.atomic, unseen), value);
+  touch(cell, "swaps in", value, site);
+}
+
+void fence(Fence kind, Site site) noexcept {
+  if (!is_executing() || !keeps(Kind::fence, site)) {
+    return;
+  }
+  preempt();
+  note("fences", nullptr, 0, site);
+  if (kind != Fence::light) {
+    const rl::preemption_disabler atomically(rl::ctx());
+    rl::ctx().atomic_thread_fence_seq_cst();
+  }
+  if (kind != Fence::full) {
+    // Of a light and a heavy fence, the later acquires what came before the earlier.
+    const std::size_t own = kind == Fence::light ? 0 : 1;
+    replace({&fenced[own], 8}, 0, Order::release, Site::current());
+    load_latest({&fenced[1 - own], 8}, Order::acquire, Site::current());
+  }
+}
+
+void wait(Word word, std::uint32_t expected) noexcept {
+  preempt();
+  if (static_cast<std::uint32_t>(peek(word)) == expected) {
+    note("sleeps", word.address, expected, Site::current());
+    thread().atomic_wait(cell_of(word).atomic, false, false, {});
+  }
+}
+
+bool wake_one(Word word) noexcept {
+  preempt();
+  const rl::thread_id_t woken = thread().atomic_wake(cell_of(word).atomic, 1, {});
+  note("wakes", word.address, woken, Site::current());
+  return woken != 0;
+}
+
+void watch_payloads(std::span<const std::byte> bytes) noexcept { payloads = bytes; }
+
+void plain_read(std::span<const std::byte> bytes, Site site) noexcept {
+  preempt();
+  note("reads", bytes.data(), bytes.size(), site);
+  for (std::size_t at = 0; at < bytes.size(); at += 8) {
+    expect(is_payload(&bytes[at]), "a message lies outside the watched memory");
+    expect(cell_of({const_cast<std::byte*>(&bytes[at]), 8}).plain->load(thread()), "data race");
+  }
+}
+
+void plain_write(std::byte* to, std::span<const std::byte> from) noexcept {
+  if (!is_executing() || !is_payload(to)) {
+    return;
+  }
+  note("writes", to, from.size(), Site::current());
+  for (std::size_t at = 0; at < from.size(); at += 8) {
+    Cell& cell = cell_of({to + at, 8});
+    expect(cell.plain->store(thread()), "data race");
+    // These bytes may be read as a header once the block is reused.
+    write(cell, thread().atomic_store_relaxed(cell.atomic),
+          peek({const_cast<std::byte*>(&from[at]), 8}));
+  }
+}
+
+}  // namespace warren::model

@@ -1,0 +1,226 @@
+// Scenarios in which consumers sleep in the client's own WaitSet. Nothing but a ring ends a sleep,
+// so a lost wake-up is a deadlock.
+
+#include "client/wait_set.hpp"
+#include "model/scenarios.hpp"
+#include "model/traffic.hpp"
+
+namespace warren::model {
+
+using shm::Producer;
+
+namespace {
+
+/// A consumer that never spins.
+class Sleeper {
+ public:
+  explicit Sleeper(const std::shared_ptr<detail::Session>& session) : set_(session) {}
+
+  void add(shm::Segment& queue, shm::Reader::Options options = consumer) {
+    set_.add(std::make_unique<detail::Source>(queue, options));
+  }
+
+  /// Acks one message. False if the queue is deleted instead.
+  bool receive(Ledger& ledger) {
+    detail::Delivery delivery;
+    detail::Deadline deadline(shm::never);
+    if (!set_.take(delivery)) {
+      set_.wait(delivery, Wait::sleep, deadline, [] { return false; });
+    }
+    if (delivery) {
+      ledger.ack(set_.source(set_.last()).reader(), *delivery);
+    }
+    return delivery.has_value();
+  }
+
+ private:
+  detail::WaitSet set_;
+};
+
+class Waiting : public Scenario {
+ public:
+  Waiting(Stage& on, unsigned messages)
+      : stage(on),
+        queue(on.queue()),
+        session(std::make_shared<detail::Session>(on.board())),
+        ledger(messages) {
+    warm_up(queue);
+  }
+
+  void conclude() override { expect(ledger.is_complete(), "a message is left over"); }
+
+ protected:
+  void receive(unsigned messages) {
+    Sleeper sleeper(session);
+    sleeper.add(queue);
+    for (; messages > 0; --messages) {
+      sleeper.receive(ledger);
+    }
+  }
+
+  Stage& stage;
+  shm::Segment& queue;
+  std::shared_ptr<detail::Session> session;
+  Ledger ledger;
+};
+
+/// Two producers publish a message each, and two consumers want one each.
+class CommitAgainstSleep : public Waiting {
+ public:
+  explicit CommitAgainstSleep(Stage& on) : Waiting(on, 1 + choose(2)) {}
+
+  void run(int thread) override {
+    if (const unsigned number = thread / 2; number >= ledger.size()) {
+      return;
+    } else if (thread % 2 == 0) {
+      Producer producer(queue, any_tenure());
+      publish(producer, number, Size::line);
+    } else {
+      receive(1);
+    }
+  }
+};
+
+/// The producer is in a long stream: it skips its fence, or is about to start skipping it.
+class UnfencedCommitAgainstSleep : public Waiting {
+ public:
+  explicit UnfencedCommitAgainstSleep(Stage& on) : Waiting(on, 1 + choose(2)) {
+    // A streak is counted in notifications, so it needs no messages.
+    unsigned streak = 0;
+    for (start_stream(); !shm::has_unfenced_lanes(queue); ++streak) {
+      producer_->notify();
+    }
+    if (choose(2) == 0) {
+      for (start_stream(); streak > 1; --streak) {
+        producer_->notify();
+      }
+    }
+  }
+
+  void run(int thread) override {
+    if (thread == 0) {
+      for (unsigned number = 0; number < ledger.size(); ++number) {
+        publish(*producer_, number, Size::line);
+      }
+      if (choose(2) == 0) {
+        producer_.reset();
+      }
+    } else if (thread == 1) {
+      receive(ledger.size());
+    }
+  }
+
+ private:
+  void start_stream() { producer_.emplace(queue, Producer::Tenure::keep_unfenced).hold_lane(); }
+
+  std::optional<Producer> producer_;
+};
+
+/// A consumer of many queues looks only at those that have rung, even while it is awake.
+class CommitAgainstStandingMarks : public Waiting {
+ public:
+  explicit CommitAgainstStandingMarks(Stage& on) : Waiting(on, 2), sleeper_(session) {
+    for (shm::Segment& each : stage.queues()) {
+      sleeper_.add(each);
+    }
+  }
+
+  void run(int thread) override {
+    if (thread < 2) {
+      Producer producer(queue, any_tenure());
+      publish(producer, thread, Size::line);
+    }
+    while (thread == 2 && !ledger.is_complete()) {
+      sleeper_.receive(ledger);
+    }
+  }
+
+ private:
+  Sleeper sleeper_;
+};
+
+/// Each message is for one of two consumers, which may still be joining. The last ack deletes the
+/// queue, which must wake the other.
+class CommitAgainstRoundRobin : public Waiting {
+ public:
+  explicit CommitAgainstRoundRobin(Stage& on) : Waiting(on, 3) {}
+
+  void run(int thread) override {
+    if (thread == 0) {
+      Producer producer(queue, any_tenure());
+      for (unsigned number = 0; number < ledger.size(); ++number) {
+        publish(producer, number, Size::line);
+      }
+    } else if (thread < 3) {
+      Sleeper sleeper(session);
+      sleeper.add(queue, {.role = shm::Role::consumer, .window = 1 + choose(2)});
+      while (sleeper.receive(ledger)) {
+        if (ledger.is_complete()) {
+          shm::close_queue(queue);
+        }
+      }
+    }
+  }
+};
+
+/// One consumer gives back the message that another is going to sleep for.
+class RequeueAgainstSleep : public Waiting {
+ public:
+  explicit RequeueAgainstSleep(Stage& on) : Waiting(on, 1), holder_(queue, consumer) {
+    Producer producer(queue, Producer::Tenure::borrow);
+    publish(producer, 0, any_size());
+    held_ = claim_next(holder_);
+  }
+
+  void run(int thread) override {
+    if (thread == 0) {
+      holder_.give_back(held_, {}, false);
+    } else if (thread == 1) {
+      receive(1);
+    }
+  }
+
+ private:
+  shm::Reader holder_;
+  shm::Claim held_{};
+};
+
+/// A bare doorbell: the owner wakes for a ring, and then sees what came before it.
+class RingAgainstDoze : public Scenario {
+ public:
+  explicit RingAgainstDoze(Stage& stage)
+      : stage_(stage), doorbell_(stage.board(), stage.board().open_bell(0)) {}
+
+  void run(int thread) override {
+    if (thread == 0) {
+      stage_.signal().store(1, shm::relaxed);
+      stage_.board().ring(doorbell_.id(), hint, false);
+    }
+    for (bool rung = thread != 1; !rung;) {
+      doorbell_.doze();
+      doorbell_.sleep(shm::never);
+      doorbell_.rouse();
+      doorbell_.take_rings([&](std::uint16_t taken) {
+        expect(taken == hint && stage_.signal().load(shm::relaxed) == 1, "a ring comes too early");
+        rung = true;
+      });
+    }
+  }
+
+ private:
+  static constexpr std::uint16_t hint = 7;
+
+  Stage& stage_;
+  shm::Doorbell doorbell_;
+};
+
+}  // namespace
+
+const Script commit_against_sleep = script<CommitAgainstSleep>;
+const Script unfenced_commit_against_sleep = script<UnfencedCommitAgainstSleep>;
+const Script commit_against_standing_marks = script<CommitAgainstStandingMarks>;
+const Script commit_against_round_robin = script<CommitAgainstRoundRobin>;
+const Script requeue_against_sleep = script<RequeueAgainstSleep>;
+const Script ring_against_doze = script<RingAgainstDoze>;
+
+}  // namespace warren::model

@@ -1,0 +1,103 @@
+#include "model/traffic.hpp"
+
+#include <algorithm>
+#include <array>
+
+namespace warren::model {
+
+namespace {
+
+/// Fills a message. Read as a header, it is a fresh record.
+constexpr std::uint64_t filler(std::uint64_t number, std::uint64_t words) {
+  return number << 32 | words << 8 | shm::State::of(shm::Phase::fresh).bits;
+}
+
+}  // namespace
+
+Size any_size() { return Size(choose(4)); }
+
+shm::Producer::Tenure any_tenure() {
+  return choose(2) == 0 ? shm::Producer::Tenure::borrow : shm::Producer::Tenure::keep;
+}
+
+bool try_publish(shm::Producer& producer, unsigned number, Size size) {
+  std::array<std::uint64_t, 17> words{};
+  const std::size_t count = size == Size::line ? 1 : size == Size::extent ? 17 : 16;
+  words.fill(filler(number, count));
+  const auto bytes = [&](std::size_t first) { return Bytes(words.data(), first * 8); };
+  const shm::Draft draft{bytes(count), bytes(size == Size::block ? 7 : 0)};
+
+  if (producer.hold_lane() && producer.can_append(draft)) {
+    producer.append(draft);
+  } else if (producer.reserve(draft) == shm::Room::enough) {
+    producer.fill(draft);
+    producer.commit();
+  } else {
+    return false;
+  }
+  producer.notify();
+  return true;
+}
+
+void publish(shm::Producer& producer, unsigned number, Size size) {
+  while (!try_publish(producer, number, size)) {
+    yield();
+  }
+}
+
+unsigned read(shm::Reader& reader, const shm::Claim& claim) {
+  if (claim.state.has(shm::State::in_extent)) {
+    plain_read(std::as_bytes(std::span(&claim.record->extent(), 1)));
+  }
+  const std::span<const std::byte> body = reader.body(claim);
+  plain_read(body);
+  const std::span words(reinterpret_cast<const std::uint64_t*>(body.data()), body.size() / 8);
+  expect(!words.empty(), "a message is empty");
+  const unsigned number = words[0] >> 32;
+  expect(std::ranges::count(words, filler(number, words.size())) == std::ssize(words),
+         "a message is torn");
+  return number;
+}
+
+shm::Claim claim_next(shm::Reader& reader) {
+  shm::Claim claim{};
+  while (!reader.try_claim(claim)) {
+    yield();
+  }
+  return claim;
+}
+
+void warm_up(shm::Segment& queue) {
+  shm::Producer producer(queue, shm::Producer::Tenure::borrow);
+  shm::Reader reader(queue, consumer);
+  for (unsigned left = choose(4); left > 0; --left) {
+    publish(producer, 1000, any_size());
+    reader.ack_here(claim_next(reader));
+  }
+}
+
+unsigned Ledger::ack(shm::Reader& reader, const shm::Claim& claim) {
+  const unsigned number = read(reader, claim);
+  expect(number < acked_.size() && !acked_[number], "a message is delivered again");
+  acked_[number] = true;
+  --left_;
+  reader.ack_here(claim);
+  return number;
+}
+
+void Ledger::drain_in_order(shm::Reader& reader) {
+  for (unsigned least = 0; !is_complete();) {
+    if (shm::Claim claim{}; reader.try_claim(claim)) {
+      const unsigned number = ack(reader, claim);
+      expect(number >= least, "a message overtakes an older one");
+      least = number;
+    } else {
+      yield();
+    }
+    if (choose(4) == 0) {
+      reader.rest();
+    }
+  }
+}
+
+}  // namespace warren::model
