@@ -35,6 +35,13 @@ add_subdirectory(client)
 add_subdirectory(daemon)
 
 if(PROJECT_IS_TOP_LEVEL)
+  # Each program compiles as one unit, which parses its headers once. So the files of a target share
+  # their unnamed namespace.
+  set(CMAKE_UNITY_BUILD ON)
+  set(CMAKE_UNITY_BUILD_BATCH_SIZE 0)
+  if(WARREN_SANITIZE)
+    add_compile_options(-O0)  # only the libraries run long enough to repay the optimiser
+  endif()
   add_subdirectory(cli)
   add_subdirectory(examples)
   add_subdirectory(bench)

@@ -25,24 +25,33 @@ add_executable(warren-microbench micro.cpp)
 target_link_libraries(warren-microbench PRIVATE
   warren-bench-keys warren::broker benchmark::benchmark_main)
 
+# The flags and the reports, none of which is timed.
+add_library(warren-bench-main STATIC main.cpp runner.cpp results.cpp markdown.cpp json.cpp)
+target_compile_options(warren-bench-main PRIVATE -Og)
+target_link_libraries(warren-bench-main PRIVATE
+  warren-bench-method CLI11::CLI11 fmt::fmt nlohmann_json::nlohmann_json)
+
 add_executable(warren-bench
-  main.cpp runner.cpp results.cpp markdown.cpp json.cpp
   rows/capacity.cpp rows/catalogue.cpp rows/cliffs.cpp rows/crowds.cpp rows/handlers.cpp
-  rows/latency.cpp rows/routing.cpp rows/streams.cpp
-  peers/boost_queue.cpp peers/futex.cpp peers/unix_socket.cpp)
+  rows/latency.cpp rows/routing.cpp rows/streams.cpp)
 target_link_libraries(warren-bench PRIVATE
-  warren-bench-method warren-bench-keys CLI11::CLI11 fmt::fmt nlohmann_json::nlohmann_json)
+  warren-bench-main warren-bench-method warren-bench-keys fmt::fmt)
 add_dependencies(warren-bench warrend)
 
-# Each of the other peers joins if it is installed.
+# A peer joins if it is installed. Each is a unit of its own, so no rival shapes its inlining.
 function(warren_bench_peer name found)
   if(found)
     target_sources(warren-bench PRIVATE peers/${name}.cpp)
+    set_source_files_properties(peers/${name}.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
     target_link_libraries(warren-bench PRIVATE ${ARGN})
   else()
     message(STATUS "warren-bench leaves out ${name}, which is not installed")
   endif()
 endfunction()
+
+foreach(name boost_queue futex unix_socket)
+  warren_bench_peer(${name} TRUE)
+endforeach()
 
 find_path(WARREN_MOODYCAMEL concurrentqueue/blockingconcurrentqueue.h)
 warren_bench_peer(moodycamel "${WARREN_MOODYCAMEL}")

@@ -9,9 +9,9 @@ else
 fi
 
 build_packages=(g++ cmake ninja-build "$boost" libcli11-dev libconcurrentqueue-dev libfmt-dev
-  libspdlog-dev libxxhash-dev nlohmann-json3-dev)
-test_packages=(git pkg-config python3 libbenchmark-dev libfaketime libgmock-dev libgtest-dev
-  librapidcheck-dev libzydis-dev)
+  libncurses-dev libspdlog-dev libtomlplusplus-dev libxxhash-dev nlohmann-json3-dev)
+test_packages=(dpkg-dev file git groff-base pkg-config python3 libbenchmark-dev libfaketime
+  libgmock-dev libgtest-dev librapidcheck-dev libzydis-dev relacy-dev)
 sanitizer_packages=(clang-19 libclang-rt-19-dev llvm-19)
 lint_packages=(clang-19 clang-format-19 clang-tidy-19 flake8 mypy shellcheck)
 

@@ -1,6 +1,8 @@
 find_package(GTest REQUIRED)
 include(GoogleTest)
 
+add_custom_target(threaded-tests)
+
 # warren_add_tests(<name> SOURCES <file>... [LIBRARIES <target>...] [LABELS <label>...]
 #                  [TIMEOUT <seconds for each test>])
 #
@@ -8,6 +10,7 @@ include(GoogleTest)
 #   no-sanitizer  cannot run under a sanitizer
 #   threads       shares one Client among threads, which is all that ThreadSanitizer can follow
 #   emulated      runs under qemu-user: no exec, ptrace, seccomp or namespaces
+# A program that the build's sanitizer would not run is neither built nor registered.
 function(warren_add_tests name)
   cmake_parse_arguments(PARSE_ARGV 1 arg "" "TIMEOUT" "SOURCES;LIBRARIES;LABELS")
   if(NOT arg_TIMEOUT)
@@ -15,6 +18,14 @@ function(warren_add_tests name)
   endif()
   add_executable(${name} ${arg_SOURCES})
   target_link_libraries(${name} PRIVATE warren-test-support GTest::gtest_main ${arg_LIBRARIES})
+  if((WARREN_SANITIZE AND "no-sanitizer" IN_LIST arg_LABELS)
+     OR (WARREN_SANITIZE STREQUAL "thread" AND NOT "threads" IN_LIST arg_LABELS))
+    set_target_properties(${name} PROPERTIES EXCLUDE_FROM_ALL ON)
+    return()
+  endif()
+  if("threads" IN_LIST arg_LABELS)
+    add_dependencies(threaded-tests ${name})
+  endif()
   gtest_discover_tests(${name} DISCOVERY_MODE PRE_TEST DISCOVERY_TIMEOUT 60 NO_PRETTY_VALUES
                        TEST_LIST discovered PROPERTIES TIMEOUT ${arg_TIMEOUT})
 
@@ -30,10 +41,19 @@ endif()
 endfunction()
 
 add_subdirectory(support)
-add_subdirectory(api)
-add_subdirectory(cli)
-add_subdirectory(package)
-add_subdirectory(crash)
-add_subdirectory(hazards)
+block()
+  set(CMAKE_UNITY_BUILD OFF)
+  add_subdirectory(crash)
+endblock()
 add_subdirectory(model)
 add_subdirectory(fuzz)
+
+# The optimiser would spend far longer on GoogleTest's macros than the tests below take to run.
+add_compile_options(-O0)
+add_subdirectory(api)
+block()
+  set(CMAKE_UNITY_BUILD OFF)
+  add_subdirectory(hazards)
+endblock()
+add_subdirectory(cli)
+add_subdirectory(package)

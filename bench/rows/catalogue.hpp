@@ -11,6 +11,8 @@
 
 namespace bench {
 
+inline constexpr Work small_stream{.shape = Shape::stream};
+
 /// What a figure should be. A limit that is unset is no target.
 struct Target {
   bool upper = true;
@@ -67,7 +69,7 @@ struct Site {
   bool quick;
 
   Channel channel(const std::string& name) const {
-    return {0, name, dir, true, {.shape = Shape::stream}, nullptr};
+    return {0, name, dir, true, small_stream, nullptr};
   }
   std::size_t scaled(std::size_t count) const { return quick ? count / 100 : count; }
   Nanos scaled(Nanos time) const { return quick ? time / 100 : time; }

@@ -11,8 +11,6 @@ namespace {
 
 using enum Metric;
 
-constexpr Work stream{.shape = Shape::stream};
-
 struct WithHeaders : Publishing {
   using Publishing::Publishing;
 
@@ -143,18 +141,19 @@ Trial sizes() {
 
 Trial consumers() {
   const std::vector<Comparison> beside{{rate, "plain"}};
-  return {"cliffs-consumers",
-          "Streams of 32 B to consumers with other habits",
-          6s,
-          {{"plain", through_warren(stream)},
-           {"headers", through_warren<WithHeaders, ReadingHeaders>(stream), beside},
-           {"acks-out-of-order", through_warren<Publishing, AckingOutOfOrder>(stream), beside},
-           {"one-held", through_warren<Publishing, HoldingOne>(stream), beside},
-           {"requeue-each", through_warren<Publishing, Requeueing<1>>(stream), beside},
-           {"requeue-256-at-once", through_warren<Publishing, Requeueing<256>>(stream), beside},
-           {"round-robin", through_warren<Publishing, RoundRobin>(stream), beside},
-           {"handler-under-run", handled_stream(), beside},
-           {"fd-under-epoll", through_warren<Publishing, UnderEpoll>(stream), beside}}};
+  return {
+      "cliffs-consumers",
+      "Streams of 32 B to consumers with other habits",
+      6s,
+      {{"plain", through_warren(small_stream)},
+       {"headers", through_warren<WithHeaders, ReadingHeaders>(small_stream), beside},
+       {"acks-out-of-order", through_warren<Publishing, AckingOutOfOrder>(small_stream), beside},
+       {"one-held", through_warren<Publishing, HoldingOne>(small_stream), beside},
+       {"requeue-each", through_warren<Publishing, Requeueing<1>>(small_stream), beside},
+       {"requeue-256-at-once", through_warren<Publishing, Requeueing<256>>(small_stream), beside},
+       {"round-robin", through_warren<Publishing, RoundRobin>(small_stream), beside},
+       {"handler-under-run", handled_stream(), beside},
+       {"fd-under-epoll", through_warren<Publishing, UnderEpoll>(small_stream), beside}}};
 }
 
 Trial round_trips() {

@@ -122,8 +122,6 @@ Contender served_try_call() { return threaded(contender_of<Served<TryCall>>({}, 
 
 Contender served_call() { return threaded(contender_of<Served<Call>>({}, start_warrend)); }
 
-Contender handled_stream() {
-  return threaded(contender_of<Handled>({.shape = Shape::stream}, start_warrend));
-}
+Contender handled_stream() { return threaded(contender_of<Handled>(small_stream, start_warrend)); }
 
 }  // namespace bench

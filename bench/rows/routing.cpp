@@ -8,7 +8,6 @@ namespace {
 using enum Metric;
 
 constexpr Work burst{.shape = Shape::burst};
-constexpr Work stream{.shape = Shape::stream};
 
 /// An exchange through which every key reaches the channel's queue, once.
 struct Routes {
@@ -125,13 +124,13 @@ Trial key_cliffs() {
   return {"cliffs-keys",
           "Streams of 32 B through an exchange",
           5s,
-          {{"queue", through_warren(stream)},
-           {"one-key", routed(stream, one_key), {{rate, "queue"}}},
-           {"255B-key", routed(stream, {.letters = 63, .pattern = "#"}), beside},
-           {"100-keys", routed(stream, {.keys = 100, .pattern = "#"}), beside},
-           {"10000-bound-keys", routed(stream, {.keys = 10'000}), beside},
-           {"million-keys", routed(stream, {.keys = 1 << 20, .pattern = "#"}), beside},
-           {"while-binding", while_binding(routed(stream, one_key)), beside}}};
+          {{"queue", through_warren(small_stream)},
+           {"one-key", routed(small_stream, one_key), {{rate, "queue"}}},
+           {"255B-key", routed(small_stream, {.letters = 63, .pattern = "#"}), beside},
+           {"100-keys", routed(small_stream, {.keys = 100, .pattern = "#"}), beside},
+           {"10000-bound-keys", routed(small_stream, {.keys = 10'000}), beside},
+           {"million-keys", routed(small_stream, {.keys = 1 << 20, .pattern = "#"}), beside},
+           {"while-binding", while_binding(routed(small_stream, one_key)), beside}}};
 }
 
 }  // namespace

@@ -2,9 +2,7 @@ find_package(rapidcheck REQUIRED)
 
 add_library(warren-test-messages STATIC messages.cpp)
 target_link_libraries(warren-test-messages PUBLIC warren-test-support)
-
-# The optimiser would spend far longer on GoogleTest's macros than these tests take to run.
-add_compile_options(-O0)
+target_compile_options(warren-test-messages PRIVATE -O2)  # fills and checks payloads of 64 MiB
 
 warren_add_tests(warren-api-tests
   SOURCES exchange_test.cpp lifetime_test.cpp limits_test.cpp overflow_test.cpp queue_test.cpp
@@ -15,8 +13,8 @@ warren_add_tests(warren-embedded-tests
   SOURCES broker_test.cpp delivery_test.cpp message_test.cpp model_test.cpp topic_test.cpp
   LIBRARIES warren-test-messages warren::broker rapidcheck
   LABELS emulated)
-set_source_files_properties(topic_test.cpp PROPERTIES
-  COMPILE_DEFINITIONS TOPIC_CASES_PATH="${PROJECT_SOURCE_DIR}/tests/data/topic_cases.tsv")
+target_compile_definitions(warren-embedded-tests PRIVATE
+  TOPIC_CASES_PATH="${PROJECT_SOURCE_DIR}/tests/data/topic_cases.tsv")
 
 warren_add_tests(warren-tests
   SOURCES threads_test.cpp

@@ -117,16 +117,16 @@ TEST_F(Limits, AQueueTakes1024Consumers) {
   }
 }
 
-TEST_F(Limits, AClientTakes4096Consumers) {
+TEST_F(Limits, AClientTakes4095Consumers) {
   std::vector<Consumer> consumers;
-  for (const auto& name : numbers(1, 8)) {
+  for (const auto& name : numbers(1, 9)) {
     const auto queue = mq.queue(name);
-    for (int i = 0; i < 512; ++i) {
+    for (int i = 0; i < 4095 / 9; ++i) {
       consumers.push_back(queue.consumer());
     }
   }
-  EXPECT_ERROR(jobs.consumer(), Errc::limit, "4096");
-  mq.queue("8").publish("x");
+  EXPECT_ERROR(jobs.consumer(), Errc::limit, "4095");
+  mq.queue("9").publish("x");
   EXPECT_EQ(drain(consumers.back()), Texts{"x"});
 }
 

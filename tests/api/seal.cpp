@@ -18,7 +18,7 @@ namespace {
 
 std::atomic<bool> sealed = false;
 
-[[maybe_unused]] void note_allocation() {
+void note_allocation() {
   if (sealed) {
     ::_exit(allocated);
   }
@@ -45,17 +45,7 @@ void run_sealed(const std::function<bool()>& body) {
 
 }  // namespace warren::test
 
-// These stand in front of glibc's allocator, which operator new also ends in. A sanitizer has its
-// own, and a program that replaced that could not even list its tests.
-#if defined(__SANITIZE_ADDRESS__) || defined(__SANITIZE_THREAD__)
-#define WARREN_SANITIZED
-#elif defined(__has_feature)
-#if __has_feature(address_sanitizer) || __has_feature(thread_sanitizer)
-#define WARREN_SANITIZED
-#endif
-#endif
-
-#ifndef WARREN_SANITIZED
+// These stand in front of glibc's allocator, which operator new also ends in.
 // NOLINTBEGIN: the names and signatures are glibc's
 extern "C" {
 void* __libc_malloc(std::size_t);
@@ -81,4 +71,3 @@ void* aligned_alloc(std::size_t alignment, std::size_t size) noexcept {
 }
 }
 // NOLINTEND
-#endif
