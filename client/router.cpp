@@ -44,7 +44,8 @@ const Route& Router::add(std::string_view key) {
       *last++ = found;
     }
   }
-  auto* const kept = static_cast<char*>(std::memcpy(last, envelope.data(), envelope.size()));
+  auto* const kept = reinterpret_cast<char*>(last);
+  std::memcpy(kept, envelope.data(), envelope.size());
   const std::string_view kept_key(kept + envelope.size() - 1 - key.size(), key.size());
   // A message with no envelope reads as having come through the default exchange.
   const Route route{{first, last}, exchange_.empty() ? Bytes() : Bytes(kept, envelope.size())};

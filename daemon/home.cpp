@@ -140,8 +140,7 @@ void Home::discard() const {
   try {
     shm::Board old(directory_, shm::Seat::daemon);
     old.retire();
-  } catch (
-      const Error&) {  // NOLINT(bugprone-empty-catch): then there is no client that could be told
+  } catch (const Error&) {  // NOLINT(bugprone-empty-catch): no client could be told
   }
   // Only warren's own names go, and first the one that says that a broker is here.
   for (const std::string& path :
@@ -159,6 +158,7 @@ void Home::discard() const {
 
 void Home::share_all() const {
   // The group may have changed since these were made.
+  directory_.share(directory_.lock(), 0600, 04);
   directory_.share(directory_.broker(), 0600, 04);
   directory_.share(directory_.board(), 0600);
   directory_.share(directory_.nudge(), 0600);

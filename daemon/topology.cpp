@@ -15,15 +15,15 @@ Topology::Topology(shm::Board& board) : board_(board), log_(board.directory()) {
       apply(entry);
     }
   }
-  // These were made by a daemon that died before it logged them.
-  for (const std::uint64_t number : files) {
-    if (!queues_.contains(shm::QueueId(number))) {
-      ::unlink(board.directory().queue(shm::QueueId(number)).c_str());
-    }
-  }
 }
 
 void Topology::compile() {
+  // These were made by a daemon that died before it logged them.
+  for (const std::uint64_t number : shm::Directory::numbers_in(board_.directory().queues())) {
+    if (!queues_.contains(shm::QueueId(number))) {
+      ::unlink(board_.directory().queue(shm::QueueId(number)).c_str());
+    }
+  }
   board_.prepare_counter(0, true);
   log_.rewrite(as_changes());
   compile_routes();

@@ -29,7 +29,8 @@ class Topology {
     std::map<std::pair<shm::QueueId, std::string>, shm::RouteOffset> bindings;
   };
 
-  /// Replays the log. A queue whose file is gone was deleted.
+  /// Replays the log and writes nothing, so an onlooker may do it too. A queue whose file is gone
+  /// was deleted.
   explicit Topology(shm::Board& board);
 
   /// Writes the log and the routes afresh. It comes before any change.

@@ -55,6 +55,26 @@ std::span<const QueueId> Automaton::match(Root root, std::string_view key) {
   return queues_;
 }
 
+std::vector<Automaton::Match> Automaton::explain(Root root, std::string_view key) {
+  trace_.emplace();
+  match(root, key);
+  const auto trace = *std::exchange(trace_, std::nullopt);
+  std::vector<Match> matches;
+  for (auto [node, queue] : trace) {
+    std::string& pattern = matches.emplace_back(Match{queue, {}}).key;
+    while (node != root.node) {
+      const RouteOffset above = routes_.node(node).parent;
+      const Node& parent = routes_.node(above);
+      pattern.insert(0, parent.star.load(acquire) == node   ? "*"
+                        : parent.hash.load(acquire) == node ? "#"
+                                                            : routes_.node(node).word());
+      pattern.insert(0, above == root.node ? "" : ".");
+      node = above;
+    }
+  }
+  return matches;
+}
+
 void Automaton::match_topic(RouteOffset root, std::string_view key) {
   states_.assign(1, root);
   enter_hash(routes_.node(root));
@@ -109,6 +129,9 @@ void Automaton::collect(RouteOffset node) {
   lists_ += offset != 0 ? 1 : 0;
   for (; offset != 0; offset = routes_.at<Target>(offset).next.load(acquire)) {
     queues_.push_back(routes_.at<Target>(offset).queue);
+    if (trace_) [[unlikely]] {
+      trace_->emplace_back(node, queues_.back());
+    }
   }
 }
 

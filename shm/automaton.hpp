@@ -3,6 +3,7 @@
 #include <cstdint>
 #include <optional>
 #include <span>
+#include <string>
 #include <string_view>
 #include <vector>
 #include <warren/options.hpp>
@@ -22,12 +23,19 @@ class Automaton {
     std::uint32_t counter;
   };
 
+  /// A binding that a key matched.
+  struct Match {
+    QueueId queue;
+    std::string key;  ///< Empty under a fanout exchange.
+  };
+
   explicit Automaton(const Board& board) noexcept : board_(board) {}
 
   /// Looks in the newest routes file, which is then the one that `match` reads.
   std::optional<Root> find(std::string_view exchange);
   /// Each queue once. The result lasts until the next call.
   std::span<const QueueId> match(Root root, std::string_view key);
+  std::vector<Match> explain(Root root, std::string_view key);
 
  private:
   void match_topic(RouteOffset root, std::string_view key);
@@ -47,6 +55,8 @@ class Automaton {
   std::vector<std::uint8_t> in_hashes_;
   std::vector<QueueId> queues_;
   std::size_t lists_ = 0;
+  /// Set while `explain` runs: each target that is collected, with its node.
+  std::optional<std::vector<std::pair<RouteOffset, QueueId>>> trace_;
 };
 
 }  // namespace warren::shm

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <array>
 #include <cstdint>
 #include <string>
@@ -93,6 +94,10 @@ class Board {
   void retire();
 
   std::uint64_t memory_limit() const noexcept { return broker().memory_limit.load(relaxed); }
+  /// The estimate of what all queues take.
+  std::uint64_t memory_bytes() const noexcept {
+    return std::max<std::int64_t>(page_->memory_bytes.load(relaxed), 0);
+  }
   void set_memory_limit(std::uint64_t bytes) const noexcept {
     broker().memory_limit.store(bytes, relaxed);
   }

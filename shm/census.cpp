@@ -78,6 +78,25 @@ std::vector<Seat> consumer_seats(const Segment& queue) {
   return seats;
 }
 
+std::vector<SeatHolding> holdings_of(const Segment& queue) {
+  std::vector<SeatHolding> holdings;
+  for (std::uint32_t index = queue.slots_used(); index-- > 0;) {
+    const Slot& slot = queue.slot(index);
+    const Seat seat = slot.owner.load(acquire);
+    const Role role = slot.role.load(acquire);
+    if (seat == Seat::none || (role == Role::none && held_by(slot) == 0)) {
+      continue;
+    }
+    const auto known = std::ranges::find(holdings, seat, &SeatHolding::seat);
+    SeatHolding& holding =
+        known != holdings.end() ? *known : holdings.emplace_back(SeatHolding{seat});
+    holding.consumers += role == Role::consumer ? 1 : 0;
+    holding.held += held_by(slot);
+    holding.settled += finished(slot) + requeued(slot);
+  }
+  return holdings;
+}
+
 QueueStats stats_of(const Segment& queue) {
   QueueStats stats;
   stats.acked = sum_slots(queue, acked);

@@ -30,6 +30,16 @@ bool is_deserted(const Segment& queue);
 
 std::vector<Seat> consumer_seats(const Segment& queue);
 
+struct SeatHolding {
+  Seat seat;
+  std::uint64_t consumers = 0;
+  std::uint64_t held = 0;
+  std::uint64_t settled = 0;  ///< Over all the owners that its slots have had.
+};
+
+/// One for each seat that consumes from the queue or holds any of its messages.
+std::vector<SeatHolding> holdings_of(const Segment& queue);
+
 QueueStats stats_of(const Segment& queue);
 
 }  // namespace warren::shm

@@ -12,7 +12,7 @@
 #include "shm/file.hpp"
 
 namespace boost::interprocess {
-class mapped_region;
+class mapped_region;  // NOLINT(readability-identifier-naming)
 }
 
 namespace warren::shm {

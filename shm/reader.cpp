@@ -172,8 +172,8 @@ bool Reader::search(Claim* claim, bool fresh_only) {
       cursor.resume(*slot_);
     }
   }
-  only_ = nullptr;
   for (;;) {
+    only_ = nullptr;
     Cursor* cursor = oldest();
     if (header_.changes.load(acquire) != changes_) {
       refresh();

@@ -108,7 +108,8 @@ void Returns::find_candidates(Segment& queue, Due now) {
 }
 
 bool Returns::scan(Segment& queue, Slot& slot, const Candidate& candidate, Due now) {
-  const auto& [block, word, age] = candidate;
+  const auto& block = candidate.block;
+  const auto word = candidate.word;
   const std::uint64_t marks = block->returns.marks.load(acquire);
   const StrayPin pin(slot, block, word);
   if (!pin) {
@@ -116,20 +117,19 @@ bool Returns::scan(Segment& queue, Slot& slot, const Candidate& candidate, Due n
   }
   Due first = Due::none;
   std::uint64_t done_below = block->done_below.load(acquire);
-  queue.for_each_record(
-      block, done_below, [&, &block = block, word = word](Record& record, State state) {
-        if (state.phase() == Phase::done && &record == block.record_at(done_below)) {
-          done_below += record.load_shape().stride();
-        } else if (state.phase() == Phase::returned) {
-          first = std::min(first, state.due());
-          if (state.due() <= now) {
-            plan_.push_back({block, word, &record, record.load_shape()});
-          } else {
-            next_due_ = std::min(next_due_, state.due());
-          }
-        }
-        return true;
-      });
+  queue.for_each_record(block, done_below, [&](Record& record, State state) {
+    if (state.phase() == Phase::done && &record == block.record_at(done_below)) {
+      done_below += record.load_shape().stride();
+    } else if (state.phase() == Phase::returned) {
+      first = std::min(first, state.due());
+      if (state.due() <= now) {
+        plan_.push_back({block, word, &record, record.load_shape()});
+      } else {
+        next_due_ = std::min(next_due_, state.due());
+      }
+    }
+    return true;
+  });
   block->done_below.store(done_below, release);
   summarize(block->returns, marks, first);
   return first <= now;

@@ -67,10 +67,10 @@ void Segment::create(const Board& board, QueueId id, std::string_view name,
 
 Segment::Segment(Board& board, QueueId id)
     : mapping_(board.directory().queue(id),
-               spare_bytes + (board.seat() == Seat::daemon ? 0 : 2 * default_queue_bytes)),
+               spare_bytes + (board.seat() < Seat::first_client ? 0 : 2 * default_queue_bytes)),
       board_(board),
       id_(id),
-      wary_(board.seat() == Seat::daemon) {
+      wary_(board.seat() < Seat::first_client) {
   tables_ = reinterpret_cast<QueueTables*>(mapping_.at(0, groups_offset));
   if (!wary_) {
     header().stamp.check(mapping_.path());

@@ -161,7 +161,7 @@ class Segment {
     return {ChunkId(group * group_chunks + index), reinterpret_cast<Chunk*>(start) + index,
             start + (offset - place.offset()), place.chunk_bytes(), offset};
   }
-  Place place_of(std::uint32_t group) const;
+  Place place_of(std::uint32_t index) const;
   std::byte* group_start(Place place);
   void vouch_for(const void* address, std::size_t bytes) const;
 

@@ -13,7 +13,7 @@
 namespace warren {
 
 namespace detail {
-class ExchangeHandle;
+struct ExchangeHandle;
 }
 
 /// One binding key, a braced list of them or a range.
