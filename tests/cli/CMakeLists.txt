@@ -6,3 +6,6 @@ foreach(name admin command examples output patterns publish usage)
   set_tests_properties(cli.${name} PROPERTIES
                        ENVIRONMENT WARREN_BIN=${CMAKE_RUNTIME_OUTPUT_DIRECTORY} TIMEOUT 300)
 endforeach()
+
+warren_add_tests(warren-inspector-tests SOURCES inspector_test.cpp LIBRARIES warren::broker)
+target_compile_options(warren-inspector-tests PRIVATE -O0)
