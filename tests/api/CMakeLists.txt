@@ -5,8 +5,8 @@ target_link_libraries(warren-test-messages PUBLIC warren-test-support)
 target_compile_options(warren-test-messages PRIVATE -O2)  # fills and checks payloads of 64 MiB
 
 warren_add_tests(warren-api-tests
-  SOURCES exchange_test.cpp lifetime_test.cpp limits_test.cpp overflow_test.cpp queue_test.cpp
-          rpc_test.cpp waiting_test.cpp
+  SOURCES exchange_test.cpp handover_test.cpp lifetime_test.cpp limits_test.cpp overflow_test.cpp
+          queue_test.cpp rpc_test.cpp waiting_test.cpp
   LIBRARIES warren-test-messages)
 
 warren_add_tests(warren-embedded-tests
@@ -20,6 +20,11 @@ warren_add_tests(warren-tests
   SOURCES threads_test.cpp
   LIBRARIES warren-test-messages warren::broker
   LABELS threads emulated)
+
+warren_add_tests(warren-scale-tests
+  SOURCES scale_test.cpp
+  LIBRARIES warren-test-messages
+  LABELS no-sanitizer)
 
 warren_add_tests(warren-fast-path-tests
   SOURCES fast_path_test.cpp seal.cpp

@@ -1,10 +1,8 @@
 // Each limit holds to the last one, refuses the next by name, and leaves the client usable.
 
+#include "api/limits_test.hpp"
+
 #include <sys/resource.h>
-
-#include <list>
-
-#include "api/processes_test.hpp"
 
 namespace warren::test {
 namespace {
@@ -17,16 +15,6 @@ rlim_t allow_every_descriptor() {
   ::setrlimit(RLIMIT_NOFILE, &limit);
   return limit.rlim_cur;
 }
-
-class Limits : public ProcessesTest {
- public:
-  void TearDown() override {
-    jobs.publish("still usable");
-    EXPECT_EQ(drain(jobs), Texts{"still usable"});
-  }
-
-  Queue jobs = mq.queue("jobs");
-};
 
 TEST_F(Limits, NamesAndKeysTake255Bytes) {
   const std::string longest(255, 'a');
@@ -130,24 +118,6 @@ TEST_F(Limits, AClientTakes4095Consumers) {
   EXPECT_EQ(drain(consumers.back()), Texts{"x"});
 }
 
-TEST_F(Limits, ABrokerTakes32768Queues) {
-  for (const auto& name : numbers(2, 32'768)) {
-    mq.queue(name);
-  }
-  EXPECT_ERROR(mq.queue("one more"), Errc::limit, "32768");
-  EXPECT_EQ(mq.queues().size(), 32'768U);
-  std::vector<Queue> queues;
-  for (const auto& name : numbers(2, 30'000, 3)) {
-    queues.push_back(mq.queue(name));
-    queues.back().publish(name);
-  }
-  for (const auto& queue : queues) {
-    ASSERT_EQ(drain(queue), Texts{queue.name()});
-  }
-  queues.back().remove();
-  EXPECT_TRUE(mq.queue("one more").created());
-}
-
 TEST_F(Limits, ABrokerTakes65535Exchanges) {
   for (const auto& name : numbers(1, 65'535)) {
     mq.direct(name);
@@ -156,37 +126,6 @@ TEST_F(Limits, ABrokerTakes65535Exchanges) {
   mq.direct("1").remove();
   const auto queue = mq.direct("one more").subscribe("key");
   EXPECT_EQ(mq.direct("one more").publish("key", "x"), 1U);
-}
-
-TEST_F(Limits, ABrokerTakesAMillionBindings) {
-  const auto logs = mq.topic("logs");
-  const auto groups = numbers(0, 19);
-  // Many binders keep the daemon awake, which is several times quicker than one.
-  std::list<Child> binders;
-  for (const auto& group : groups) {
-    binders.emplace_back([&] {
-      const auto own = daemon.connect();
-      const auto exchange = own.topic("logs");
-      const auto queue = own.queue(group);
-      for (int number = 1; number <= 50'000; ++number) {
-        queue.bind(exchange, group + ".*." + std::to_string(number));
-      }
-    });
-  }
-  for (auto& binder : binders) {
-    ASSERT_TRUE(eventually([&] { return !binder.running(); }, 3 * patience));
-    binder.join();
-  }
-  EXPECT_EQ(mq.status().bindings, 1'000'000U);
-  EXPECT_ERROR(jobs.bind(logs, "one.more"), Errc::limit, "1000000");
-  for (const auto& group : groups) {
-    EXPECT_EQ(logs.publish(group + ".any.50000", group), 1U);
-    EXPECT_EQ(logs.publish(group + ".any.50001", group), 0U);
-    EXPECT_EQ(drain(mq.queue(group)), Texts{group});
-  }
-  mq.queue("0").unbind(logs, "0.*.1");
-  jobs.bind(logs, "one.more");
-  EXPECT_EQ(logs.route("one.more"), Texts{"jobs"});
 }
 
 TEST(ClientLimit, ABrokerTakes4094Clients) {
