@@ -11,8 +11,11 @@ namespace warren::model {
 
 namespace {
 
-using Kind = Weakening::Kind;
+using Kind = Ordering::Kind;
 using Order = std::memory_order;
+
+/// Over ten times what the longest passing execution takes.
+constexpr std::size_t max_steps = 200'000;
 
 /// Relacy's record of one word.
 struct Cell {
@@ -27,10 +30,10 @@ struct Cell {
 
 struct Exploration {
   const std::function<std::unique_ptr<Scenario>()>& make;
-  const std::optional<Weakening>& weakening;
-  Verdict verdict{};
-  /// For each function's name, whether the weakening is about it.
-  boost::unordered_flat_map<const char*, bool> functions{};
+  const std::optional<Ordering>& weakened;
+  Verdict& verdict;
+  /// By the address of a function's signature.
+  boost::unordered_flat_map<std::pair<const char*, Kind>, bool> kept{};
 
   // Of the current execution.
   std::deque<Cell> cells{};
@@ -94,12 +97,17 @@ void undo() {
 
 void note(const char* action, const void* address, std::uint64_t value, Site site) {
   current->trace.add({thread().index_, action, address, value, site});
+  expect(current->trace.size() < max_steps, "livelock");
 }
 
 /// Notes an access that only a plain write can race with.
 void touch(const Cell& cell, const char* action, std::uint64_t value, Site site) {
   note(action, cell.word.address, value, site);
-  expect(cell.plain == nullptr || cell.plain->load(thread()), "data race");
+  if (cell.plain != nullptr) {
+    // It shares the atomic operation's time, so that a release covers itself.
+    --thread().own_acq_rel_order_;
+    expect(cell.plain->load(thread()), "data race");
+  }
 }
 
 void write(Cell& cell, unsigned index, std::uint64_t value) {
@@ -108,19 +116,31 @@ void write(Cell& cell, unsigned index, std::uint64_t value) {
   cell.written = true;
 }
 
+/// The name before the first parameter list, which for a lambda is that of the function round it.
+std::string_view function_of(Site site) {
+  const std::string_view signature = site.function_name();
+  std::size_t end = signature.find('(');
+  while (signature.substr(end).starts_with("(anonymous")) {
+    end = signature.find('(', end + 1);
+  }
+  const std::size_t start = signature.find_last_of(": ", end) + 1;
+  return signature.substr(start, end - start);
+}
+
+/// system.cpp stands for a part of the product.
+bool is_product(Site site) {
+  return file_of(site) == "system.cpp" ||
+         std::string_view(site.file_name()).find("tests/model/") == std::string_view::npos;
+}
+
 bool keeps(Kind kind, Site site) {
-  const std::optional<Weakening>& weakening = current->weakening;
-  if (!weakening || weakening->kind != kind) {
-    return true;
+  const auto [entry, is_new] = current->kept.try_emplace({site.function_name(), kind}, true);
+  if (is_new && is_product(site)) {
+    const Ordering ordering{file_of(site), function_of(site), kind};
+    current->verdict.orderings.insert(ordering);
+    entry->second = ordering != current->weakened;
   }
-  const auto [entry, is_new] = current->functions.try_emplace(site.function_name());
-  if (is_new) {
-    entry->second = std::string_view(site.file_name()).ends_with(weakening->file) &&
-                    std::string_view(site.function_name())
-                            .find(text("::{}(", weakening->function)) != std::string_view::npos;
-  }
-  current->verdict.weakened |= entry->second;
-  return !entry->second;
+  return entry->second;
 }
 
 bool acquires(Order order, Site site) {
@@ -172,26 +192,31 @@ class Execution : public rl::test_suite<Execution, thread_count> {
 
 }  // namespace
 
+std::string Ordering::name() const {
+  constexpr std::array kinds{"acquire", "release", "fence"};
+  return text("{} {} {}", file, function, kinds[static_cast<std::size_t>(kind)]);
+}
+
 Verdict explore(const std::function<std::unique_ptr<Scenario>()>& make, std::uint64_t executions,
-                const std::optional<Weakening>& weakening) {
+                const std::optional<Ordering>& weakened) {
   std::ostream nowhere(nullptr);
   rl::test_params params;
   params.iteration_count = executions;
-  params.execution_depth_limit = 100'000;
+  params.execution_depth_limit = max_steps;
   params.output_stream = params.progress_stream = &nowhere;
 
-  Exploration exploration{make, weakening};
+  Verdict verdict;
+  Exploration exploration{make, weakened, verdict};
   current = &exploration;
   const rl::test_result_e result =
       rl::run_test<Execution, rl::random_scheduler<thread_count>>(params, nowhere, false);
   undo();
   current = nullptr;
 
-  Verdict& verdict = exploration.verdict;
   verdict.executions = params.stop_iteration;
   if (result != rl::test_result_success) {
     verdict.failure = verdict.failure.empty() ? rl::test_result_str(result) : verdict.failure;
-    verdict.trace = exploration.trace.lines();
+    verdict.trace = weakened ? "" : exploration.trace.lines();
   }
   return verdict;
 }
@@ -269,7 +294,8 @@ void replace(Word word, std::uint64_t value, Order order, Site site) noexcept {
   using Thread = rl::thread_info_base;
   constexpr std::array by_order{&Thread::atomic_rmw_relaxed, &Thread::atomic_rmw_acquire,
                                 &Thread::atomic_rmw_release, &Thread::atomic_rmw_acq_rel};
-  const auto operation = by_order[(acquires(order, site) ? 1 : 0) + (releases(order, site) ? 2 : 0)];
+  const auto operation =
+      by_order[(acquires(order, site) ? 1 : 0) + (releases(order, site) ? 2 : 0)];
   Cell& cell = cell_of(word);
   bool unseen = false;
   write(cell, (thread().*operation)(cell.atomic, unseen), value);

@@ -10,6 +10,7 @@
 #include <functional>
 #include <memory>
 #include <optional>
+#include <set>
 #include <string>
 #include <string_view>
 
@@ -27,28 +28,33 @@ class Scenario {
   virtual void conclude() {}
 };
 
-/// Takes one kind of ordering out of one function of the product.
-struct Weakening {
+/// All the acquires, releases or fences in one function of the product.
+struct Ordering {
   enum class Kind : std::uint8_t { acquire, release, fence };
 
-  std::string_view file;
-  std::string_view function;
+  std::string_view file;      ///< Without its folder.
+  std::string_view function;  ///< Without its class.
   Kind kind;
+
+  /// Such as "pin.hpp pin_block fence".
+  std::string name() const;
+  auto operator<=>(const Ordering&) const = default;
 };
 
 struct Verdict {
   std::uint64_t executions = 0;
   /// Empty if every execution passed.
   std::string failure;
-  /// The last steps before the failure.
+  /// The steps that led to the failure, unless something was weakened.
   std::string trace;
-  /// Whether the weakening ever applied.
-  bool weakened = false;
+  /// Those that the executions reached.
+  std::set<Ordering> orderings;
 };
 
-/// Stops at the first failure: a broken expectation, a data race, a deadlock or a livelock.
+/// Stops at the first failure: a broken expectation, a data race, a deadlock or a livelock. The
+/// `weakened` acquires or releases are relaxed, and such fences are left out.
 Verdict explore(const std::function<std::unique_ptr<Scenario>()>& make, std::uint64_t executions,
-                const std::optional<Weakening>& weakening = {});
+                const std::optional<Ordering>& weakened = {});
 
 bool is_executing() noexcept;
 

@@ -137,6 +137,111 @@ class PinAgainstReuse : public Exchange {
   unsigned next_ = 0;
 };
 
+/// A consumer settles messages in a block that it has left, while that block is wanted for reuse.
+class SettleAgainstReuse : public Exchange {
+ public:
+  explicit SettleAgainstReuse(Stage& on)
+      : Exchange(on, 5), producer_(queue, any_tenure()), holder_(queue, consumer) {
+    for (unsigned number = 0; number < held_.size(); ++number) {
+      publish(producer_, number, choose(2) == 0 ? Size::line : Size::extent);
+      held_[number] = claim_next(holder_);
+    }
+    holder_.rest();
+  }
+
+  void run(int thread) override {
+    if (thread == 0) {
+      const bool requeues = choose(2) == 0;
+      for (const Claim& claim : held_) {
+        if (requeues) {
+          read(holder_, claim);
+          holder_.give_back(claim, {}, false);
+        } else {
+          ledger.ack(holder_, claim);
+        }
+      }
+    } else if (thread == 1) {
+      // One thread does the rest, so that it can all happen between two steps of the holder.
+      Reader reader(queue, consumer);
+      for (unsigned next = held_.size(); !ledger.is_complete(); yield()) {
+        next += next < ledger.size() && try_publish(producer_, next, Size::block) ? 1 : 0;
+        for (Claim claim{}; reader.try_claim(claim);) {
+          ledger.ack(reader, claim);
+        }
+        producer_.pool().sweep();
+      }
+    }
+  }
+
+ private:
+  Producer producer_;
+  Reader holder_;
+  std::array<Claim, 2> held_{};
+};
+
+/// A consumer has no link to follow, since its block was closed, and the lane grows meanwhile.
+class GrowthAgainstSearch : public Exchange {
+ public:
+  explicit GrowthAgainstSearch(Stage& on) : Exchange(on, 3), reader_(queue, consumer) {
+    Producer producer(queue, Producer::Tenure::borrow);
+    publish(producer, 1000, Size::line);
+    reader_.ack_here(claim_next(reader_));
+    shm::LaneWriter writer(queue);
+    writer.borrow();
+    writer.close_if_drained(producer.pool());
+    expect(!reader_.has_message(), "a message is left over");
+  }
+
+  void run(int thread) override {
+    if (thread == 0) {
+      Producer producer(queue, any_tenure());
+      for (unsigned number = 0; number < ledger.size(); ++number) {
+        publish(producer, number, Size::block);
+      }
+    } else if (thread == 1) {
+      ledger.drain_in_order(reader_);
+    }
+  }
+
+ private:
+  Reader reader_;
+};
+
+/// A producer drops the oldest messages while a consumer claims them. The newest always arrives.
+class DropAgainstClaim : public Scenario {
+ public:
+  explicit DropAgainstClaim(Stage& stage) : queue_(stage.queue()) {
+    queue_.header().overflow.store(shm::raw(Overflow::drop_oldest), shm::relaxed);
+    queue_.header().max_messages.store(1 + choose(2), shm::relaxed);
+  }
+
+  void run(int thread) override {
+    if (thread == 0) {
+      Producer producer(queue_, any_tenure());
+      for (unsigned number = 0; number < messages; ++number) {
+        publish(producer, number, any_size());
+      }
+    } else if (thread == 1) {
+      Reader reader(queue_, consumer);
+      for (unsigned least = 0; least < messages;) {
+        const Claim claim = claim_next(reader);
+        const unsigned number = read(reader, claim);
+        expect(std::exchange(least, number + 1) <= number, "a message overtakes an older one");
+        reader.ack_here(claim);
+      }
+    }
+  }
+  void conclude() override {
+    const QueueStats stats = shm::stats_of(queue_);
+    expect(stats.acked + stats.dropped == messages, "the counters do not add up");
+  }
+
+ private:
+  static constexpr unsigned messages = 5;
+
+  shm::Segment& queue_;
+};
+
 /// Three consumers requeue some messages once, and each must come back, marked.
 class RequeueAgainstPlan : public Exchange {
  public:
@@ -212,12 +317,14 @@ class LastPlace : public Scenario {
     for (Producer& producer : producers_) {
       producer.prepare();
     }
-    queue_.header().max_messages.store(1, shm::relaxed);
+    queue_.header().max_messages.store(cap_, shm::relaxed);
   }
 
   void run(int thread) override {
-    if (thread < 2 && try_publish(producers_[thread], thread, Size::line)) {
-      expect(++published_ == 1, "the queue exceeds max_messages");
+    for (unsigned tries = 0; thread < 2 && tries < cap_; ++tries) {
+      if (try_publish(producers_[thread], thread, Size::line)) {
+        expect(++published_ <= cap_, "the queue exceeds max_messages");
+      }
     }
   }
 
@@ -225,6 +332,7 @@ class LastPlace : public Scenario {
   shm::Segment& queue_;
   std::array<Producer, 2> producers_{Producer(queue_, Producer::Tenure::keep),
                                      Producer(queue_, Producer::Tenure::keep)};
+  unsigned cap_ = 1 + choose(2);
   unsigned published_ = 0;
 };
 
@@ -249,13 +357,16 @@ class LastConsumer : public Scenario {
 
 }  // namespace
 
-const Script commit_against_claim = script<CommitAgainstClaim>;
-const Script order_across_lanes = script<OrderAcrossLanes>;
-const Script lane_changes_hands = script<LaneChangesHands>;
-const Script pin_against_reuse = script<PinAgainstReuse>;
-const Script requeue_against_plan = script<RequeueAgainstPlan>;
-const Script requeue_keeps_its_place = script<RequeueKeepsItsPlace>;
-const Script last_place = script<LastPlace>;
-const Script last_consumer = script<LastConsumer>;
+const Script commit_against_claim = script<CommitAgainstClaim>("commit_against_claim");
+const Script order_across_lanes = script<OrderAcrossLanes>("order_across_lanes");
+const Script lane_changes_hands = script<LaneChangesHands>("lane_changes_hands");
+const Script pin_against_reuse = script<PinAgainstReuse>("pin_against_reuse");
+const Script settle_against_reuse = script<SettleAgainstReuse>("settle_against_reuse");
+const Script growth_against_search = script<GrowthAgainstSearch>("growth_against_search");
+const Script drop_against_claim = script<DropAgainstClaim>("drop_against_claim");
+const Script requeue_against_plan = script<RequeueAgainstPlan>("requeue_against_plan");
+const Script requeue_keeps_its_place = script<RequeueKeepsItsPlace>("requeue_keeps_its_place");
+const Script last_place = script<LastPlace>("last_place");
+const Script last_consumer = script<LastConsumer>("last_consumer");
 
 }  // namespace warren::model

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <array>
 #include <memory>
 
 #include "model/checker.hpp"
@@ -8,18 +9,29 @@ namespace warren::model {
 
 class Stage;
 
-using Script = std::unique_ptr<Scenario> (*)(Stage&);
+/// Makes one scenario anew for each execution.
+struct Script {
+  const char* name;
+  std::unique_ptr<Scenario> (*make)(Stage&);
+};
 
 template <class Kind>
-std::unique_ptr<Scenario> script(Stage& stage) {
-  return std::make_unique<Kind>(stage);
+constexpr Script script(const char* name) {
+  return {name, [](Stage& on) -> std::unique_ptr<Scenario> { return std::make_unique<Kind>(on); }};
 }
+
+/// Explores a script on a stage of its own.
+Verdict explore(const Script& script, std::uint64_t executions,
+                const std::optional<Ordering>& weakened = {});
 
 // claims.cpp
 extern const Script commit_against_claim;
 extern const Script order_across_lanes;
 extern const Script lane_changes_hands;
 extern const Script pin_against_reuse;
+extern const Script settle_against_reuse;
+extern const Script growth_against_search;
+extern const Script drop_against_claim;
 extern const Script requeue_against_plan;
 extern const Script requeue_keeps_its_place;
 extern const Script last_place;
@@ -31,6 +43,30 @@ extern const Script unfenced_commit_against_sleep;
 extern const Script commit_against_standing_marks;
 extern const Script commit_against_round_robin;
 extern const Script requeue_against_sleep;
+extern const Script reap_against_sleep;
+extern const Script delete_against_sleep;
 extern const Script ring_against_doze;
+
+inline constexpr std::array scripts{
+    &commit_against_claim,
+    &order_across_lanes,
+    &lane_changes_hands,
+    &pin_against_reuse,
+    &settle_against_reuse,
+    &growth_against_search,
+    &drop_against_claim,
+    &requeue_against_plan,
+    &requeue_keeps_its_place,
+    &last_place,
+    &last_consumer,
+    &commit_against_sleep,
+    &unfenced_commit_against_sleep,
+    &commit_against_standing_marks,
+    &commit_against_round_robin,
+    &requeue_against_sleep,
+    &reap_against_sleep,
+    &delete_against_sleep,
+    &ring_against_doze,
+};
 
 }  // namespace warren::model

@@ -4,6 +4,7 @@
 #include "client/wait_set.hpp"
 #include "model/scenarios.hpp"
 #include "model/traffic.hpp"
+#include "shm/repair.hpp"
 
 namespace warren::model {
 
@@ -185,6 +186,53 @@ class RequeueAgainstSleep : public Waiting {
   shm::Claim held_{};
 };
 
+/// The daemon takes a message and a lane back from a dead process, while a consumer goes to sleep
+/// and a producer publishes.
+class ReapAgainstSleep : public Waiting {
+ public:
+  explicit ReapAgainstSleep(Stage& on) : Waiting(on, 1 + choose(2)) {
+    queue.slot(abandon_message()).owner.store(dead, shm::relaxed);
+    queue.lane(0).owner.store(dead, shm::relaxed);
+  }
+
+  void run(int thread) override {
+    if (thread == 0) {
+      shm::reap(queue, dead);
+    } else if (thread == 1) {
+      receive(ledger.size());
+    } else if (thread == 2 && ledger.size() == 2) {
+      Producer producer(queue, any_tenure());
+      publish(producer, 1, any_size());
+    }
+  }
+
+ private:
+  static constexpr shm::Seat dead{7};
+
+  /// Returns the slot that holds it.
+  std::uint32_t abandon_message() {
+    Producer producer(queue, Producer::Tenure::borrow);
+    shm::Reader holder(queue, consumer);
+    publish(producer, 0, any_size());
+    claim_next(holder);
+    return holder.slot();
+  }
+};
+
+/// The queue is deleted while its consumer goes to sleep.
+class DeleteAgainstSleep : public Waiting {
+ public:
+  explicit DeleteAgainstSleep(Stage& on) : Waiting(on, 0) {}
+
+  void run(int thread) override {
+    if (thread == 0) {
+      shm::close_queue(queue);
+    } else if (thread == 1) {
+      receive(1);
+    }
+  }
+};
+
 /// A bare doorbell: the owner wakes for a ring, and then sees what came before it.
 class RingAgainstDoze : public Scenario {
  public:
@@ -216,11 +264,16 @@ class RingAgainstDoze : public Scenario {
 
 }  // namespace
 
-const Script commit_against_sleep = script<CommitAgainstSleep>;
-const Script unfenced_commit_against_sleep = script<UnfencedCommitAgainstSleep>;
-const Script commit_against_standing_marks = script<CommitAgainstStandingMarks>;
-const Script commit_against_round_robin = script<CommitAgainstRoundRobin>;
-const Script requeue_against_sleep = script<RequeueAgainstSleep>;
-const Script ring_against_doze = script<RingAgainstDoze>;
+const Script commit_against_sleep = script<CommitAgainstSleep>("commit_against_sleep");
+const Script unfenced_commit_against_sleep =
+    script<UnfencedCommitAgainstSleep>("unfenced_commit_against_sleep");
+const Script commit_against_standing_marks =
+    script<CommitAgainstStandingMarks>("commit_against_standing_marks");
+const Script commit_against_round_robin =
+    script<CommitAgainstRoundRobin>("commit_against_round_robin");
+const Script requeue_against_sleep = script<RequeueAgainstSleep>("requeue_against_sleep");
+const Script reap_against_sleep = script<ReapAgainstSleep>("reap_against_sleep");
+const Script delete_against_sleep = script<DeleteAgainstSleep>("delete_against_sleep");
+const Script ring_against_doze = script<RingAgainstDoze>("ring_against_doze");
 
 }  // namespace warren::model

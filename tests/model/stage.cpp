@@ -1,5 +1,7 @@
 #include "model/stage.hpp"
 
+#include "model/scenarios.hpp"
+
 namespace warren::model {
 
 Stage::Stage() {
@@ -15,6 +17,12 @@ Stage::Stage() {
   }
   constexpr std::size_t bytes = std::size_t{1} << 20;
   watch_payloads({queue().at(shm::groups_offset, bytes), bytes});
+}
+
+Verdict explore(const Script& script, std::uint64_t executions,
+                const std::optional<Ordering>& weakened) {
+  Stage stage;
+  return explore([&] { return script.make(stage); }, executions, weakened);
 }
 
 }  // namespace warren::model

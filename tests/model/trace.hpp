@@ -1,15 +1,21 @@
 #pragma once
 
-#include <array>
 #include <cstdint>
+#include <map>
 #include <string>
+#include <vector>
 
 #include "model/memory.hpp"
 #include "shm/fail.hpp"
 
 namespace warren::model {
 
-/// The latest steps of an execution.
+inline std::string_view file_of(Site site) noexcept {
+  const std::string_view path = site.file_name();
+  return path.substr(path.rfind('/') + 1);
+}
+
+/// The steps of an execution.
 class Trace {
  public:
   struct Step {
@@ -20,23 +26,24 @@ class Trace {
     Site site;
   };
 
-  void clear() noexcept { count_ = 0; }
-  void add(const Step& step) noexcept { steps_[count_++ % steps_.size()] = step; }
+  std::size_t size() const noexcept { return steps_.size(); }
+  void clear() noexcept { steps_.clear(); }
+  void add(const Step& step) { steps_.push_back(step); }
 
+  /// A line for each step, except that a spin shows only its first rounds.
   std::string lines() const {
     std::string lines;
-    for (std::size_t index = count_ - std::min(count_, steps_.size()); index < count_; ++index) {
-      const auto& [thread, action, address, value, site] = steps_[index % steps_.size()];
-      const std::string_view file = site.file_name();
-      lines += text("thread {} {:12} {:14} {:16x} {}:{}\n", thread, action, address, value,
-                    file.substr(file.rfind('/') + 1), site.line());
+    std::map<std::string, int> repeats;
+    for (const auto& [thread, action, address, value, site] : steps_) {
+      const std::string line = text("thread {} {:13} {:14} {:16x} {}:{}\n", thread, action, address,
+                                    value, file_of(site), site.line());
+      lines += ++repeats[line] <= 8 ? line : "";
     }
     return lines;
   }
 
  private:
-  std::array<Step, 512> steps_{};
-  std::size_t count_ = 0;
+  std::vector<Step> steps_;
 };
 
 }  // namespace warren::model
