@@ -1,8 +1,12 @@
+set(CMAKE_UNITY_BUILD ON)
+set(CMAKE_UNITY_BUILD_BATCH_SIZE 0)
+
 add_library(warren-test-ledger STATIC footprint.cpp ledger.cpp sender.cpp stage.cpp)
 target_link_libraries(warren-test-ledger PUBLIC warren-test-support)
 
 add_executable(warren-soak soak/main.cpp soak/recovery.cpp soak/roles.cpp soak/supervisor.cpp)
 target_link_libraries(warren-soak PRIVATE warren-test-ledger CLI11::CLI11 fmt::fmt)
+set_source_files_properties(soak/main.cpp PROPERTIES COMPILE_OPTIONS -O0)
 add_test(NAME Soak.LosesNothing COMMAND warren-soak --kills 1500 --messages 10000000)
 add_test(NAME Soak.ReportsRecoveryTime COMMAND warren-soak --recovery --kills 100)
 set_tests_properties(Soak.LosesNothing Soak.ReportsRecoveryTime PROPERTIES TIMEOUT 300)
@@ -16,6 +20,7 @@ if(CMAKE_SYSTEM_PROCESSOR STREQUAL "x86_64")
     LIBRARIES warren-test-ledger warren_internal fmt::fmt Zydis::Zydis
     LABELS no-sanitizer
     TIMEOUT 1800)
+  target_compile_options(warren-crash-tests PRIVATE -O0)
   # Lazy binding would add the dynamic linker's steps to each survey.
   target_link_options(warren-crash-tests PRIVATE LINKER:-z,now)
 endif()

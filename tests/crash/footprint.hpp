@@ -7,6 +7,8 @@
 
 namespace warren::test {
 
+inline constexpr std::size_t mebibyte = std::size_t{1} << 20;
+
 /// How many entries a directory has.
 std::size_t entries_in(const std::filesystem::path& dir);
 /// The memory that the files under `dir` take, not counting their holes.

@@ -14,13 +14,13 @@ namespace {
 constexpr unsigned queue_bits = 8;
 constexpr std::uint32_t queue_mask = (1U << queue_bits) - 1;
 
-// A holding is the last holder above its stage.
-enum Stage : std::uint8_t { unseen, held, acking, acked, returned };
-constexpr unsigned stage_bits = 3;
-constexpr std::uint32_t holding_of(Actor actor, Stage stage) { return actor << stage_bits | stage; }
-constexpr Actor holder_in(std::uint32_t holding) { return holding >> stage_bits; }
-constexpr Stage stage_in(std::uint32_t holding) {
-  return static_cast<Stage>(holding & ((1U << stage_bits) - 1));
+// A holding is the last holder above its fate.
+enum Fate : std::uint8_t { unseen, held, acking, acked, returned };
+constexpr unsigned fate_bits = 3;
+constexpr std::uint32_t holding_of(Actor actor, Fate fate) { return actor << fate_bits | fate; }
+constexpr Actor holder_in(std::uint32_t holding) { return holding >> fate_bits; }
+constexpr Fate fate_in(std::uint32_t holding) {
+  return static_cast<Fate>(holding & ((1U << fate_bits) - 1));
 }
 
 constexpr std::size_t word_size = sizeof(std::uint64_t);
@@ -111,10 +111,10 @@ std::array<std::uint64_t, ledger_queues> Ledger::close_round() {
       const auto queue = static_cast<std::size_t>(std::countr_zero(queues));
       const std::uint32_t last = holding(id, queue);
       holding(id, queue).store(0, std::memory_order_relaxed);
-      const Stage stage = stage_in(last);
-      if (stage == acked || (stage == acking && !alive(holder_in(last)))) {
+      const Fate fate = fate_in(last);
+      if (fate == acked || (fate == acking && !alive(holder_in(last)))) {
         ++delivered[queue];
-      } else if (stage != unseen) {
+      } else if (fate != unseen) {
         breach(id, queue, "is lost: it was received, never acked, and did not come back");
       } else if (sent > queue_mask) {
         breach(id, queue, "is lost: its publish returned, and nobody received it");
@@ -156,10 +156,10 @@ void Ledger::Account::received(const Delivery& delivery) {
   require((sent >> queue_ & 1U) != 0, "was refused, or was not sent to this queue");
 
   const std::uint32_t last = ledger_->holding(id, queue_).exchange(holding_of(actor_, held));
-  const Stage stage = stage_in(last);
-  if (stage != unseen) {
-    require(stage != acked, "came again after its ack had returned");
-    require(stage == returned || !ledger_->alive(holder_in(last)), "has two holders");
+  const Fate fate = fate_in(last);
+  if (fate != unseen) {
+    require(fate != acked, "came again after its ack had returned");
+    require(fate == returned || !ledger_->alive(holder_in(last)), "has two holders");
     require(delivery.redelivered(), "came again and is not marked redelivered");
   } else if (delivery.redelivered()) {
     require(ledger_->book_->round_has_death, "is marked redelivered without a cause");

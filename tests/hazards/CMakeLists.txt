@@ -1,3 +1,7 @@
+set(CMAKE_UNITY_BUILD ON)
+set(CMAKE_UNITY_BUILD_BATCH_SIZE 0)
+add_compile_options(-O0)
+
 add_library(warren-test-hazards STATIC backlog.cpp privilege.cpp timed_waits.cpp)
 target_link_libraries(warren-test-hazards PUBLIC warren-test-ledger)
 
@@ -16,5 +20,4 @@ warren_add_tests(warren-resource-tests
   LIBRARIES warren-test-hazards
   LABELS no-sanitizer
   TIMEOUT 900)
-set_source_files_properties(wall_clock_test.cpp PROPERTIES
-  COMPILE_DEFINITIONS FAKETIME_LIBRARY="${FAKETIME_LIBRARY}")
+target_compile_definitions(warren-resource-tests PRIVATE FAKETIME_LIBRARY="${FAKETIME_LIBRARY}")

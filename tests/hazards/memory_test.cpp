@@ -14,7 +14,6 @@ namespace {
 
 using namespace std::chrono_literals;
 
-constexpr std::size_t mebibyte = 1 << 20;
 constexpr PublishOptions briefly{.timeout = 20ms};
 
 long page_faults() {

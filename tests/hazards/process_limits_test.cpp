@@ -14,7 +14,6 @@
 namespace warren::test {
 namespace {
 
-constexpr std::size_t mebibyte = 1 << 20;
 
 // Only the soft limit, which may be raised again.
 void limit(int resource, rlim_t value) {

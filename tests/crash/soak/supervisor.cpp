@@ -29,7 +29,6 @@ constexpr std::uint64_t reports = 10;
 // Flat memory: whatever the number of kills, the directory stays within what its queues may take,
 // those of the caller and the subscriber included, and as much again for everything else.
 constexpr std::size_t memory_ceiling = 2 * (queue_names.size() + 2) * queue_bytes;
-constexpr double mebibyte = 1 << 20;
 
 class Supervisor {
  public:
