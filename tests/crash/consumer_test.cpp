@@ -50,7 +50,8 @@ TEST(ConsumerAtEveryStep, ClaimingAndAckingABatch) {
                std::array<Delivery, 3> batch;
                take_if_ready(stage);
                stepped([&] {
-                 for (auto& delivery : std::span(batch).first(stage.consumer().try_receive(batch))) {
+                 for (auto& delivery :
+                      std::span(batch).first(stage.consumer().try_receive(batch))) {
                    stage.account().received(delivery);
                    stage.account().ack(delivery);
                  }

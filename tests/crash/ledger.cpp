@@ -56,9 +56,10 @@ void write_body(MessageId id, std::span<std::byte> body) {
 bool is_whole(const Delivery& delivery) {
   const auto body = delivery.bytes();
   bool whole = body.size() >= smallest_body;
-  for_each_word(id_of(delivery), body.size(), [&](std::size_t offset, std::uint64_t word, std::size_t length) {
-    whole &= std::memcmp(&body[offset], &word, length) == 0;
-  });
+  for_each_word(id_of(delivery), body.size(),
+                [&](std::size_t offset, std::uint64_t word, std::size_t length) {
+                  whole &= std::memcmp(&body[offset], &word, length) == 0;
+                });
   return whole;
 }
 

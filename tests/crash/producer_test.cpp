@@ -23,10 +23,7 @@ void go_round(Stage& stage) {
 }
 
 TEST(ProducerAtEveryStep, PublishingOnAKeptLane) {
-  sweep({.victim =
-             [](Stage& stage) {
-               between_its_like([&] { stage.stream(); });
-             },
+  sweep({.victim = [](Stage& stage) { between_its_like([&] { stage.stream(); }); },
          .least_points = 6});
 }
 
@@ -50,8 +47,9 @@ TEST(ProducerAtEveryStep, KeepingALaneOfANewQueueAndGivingItBack) {
 TEST(ProducerAtEveryStep, PublishingABatchThatGrowsTheQueue) {
   sweep({.victim =
              [](Stage& stage) {
-               between_its_like(
-                   [&] { stage.sender().send_batch(1, Stage::medium_body, 40, stage.publisher()); });
+               between_its_like([&] {
+                 stage.sender().send_batch(1, Stage::medium_body, 40, stage.publisher());
+               });
              },
          .least_points = 30});
 }
@@ -91,8 +89,9 @@ TEST(ProducerAtEveryStep, ReclaimingTheBlocksOfAnotherLane) {
 }
 
 TEST(ProducerAtEveryStep, PublishingALargeMessage) {
-  sweep({.victim = [](Stage& stage) { between_its_like([&] { stage.publish(Stage::large_body); }); },
-         .least_points = 20});
+  sweep(
+      {.victim = [](Stage& stage) { between_its_like([&] { stage.publish(Stage::large_body); }); },
+       .least_points = 20});
 }
 
 TEST(ProducerAtEveryStep, PublishingASmallLoan) {
@@ -148,7 +147,8 @@ TEST(ProducerAtEveryStep, FanningOutALoan) {
          .victim =
              [](Stage& stage) {
                Publisher publisher = stage.fanout().publisher();
-               between_its_like([&] { stage.sender().send_loan(stage.all(), Stage::large_body, publisher); });
+               between_its_like(
+                   [&] { stage.sender().send_loan(stage.all(), Stage::large_body, publisher); });
              },
          .least_points = 30});
 }

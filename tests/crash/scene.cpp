@@ -160,10 +160,10 @@ class Trial {
 void sweep(const Scene& scene) {
   Theatre theatre;
   run({.survey = [&] { return Trial(theatre, scene).survey(); },
-         .trial = [&](const Point& point,
-                      Fault fault) { return Trial(theatre, scene).strike(point, fault); },
-         .least_points = scene.least_points,
-.faults = {Fault::kill, Fault::stop, Fault::stop_then_kill}});
+       .trial = [&](const Point& point,
+                    Fault fault) { return Trial(theatre, scene).strike(point, fault); },
+       .least_points = scene.least_points,
+       .faults = {Fault::kill, Fault::stop, Fault::stop_then_kill}});
 }
 
 }  // namespace warren::test

@@ -13,7 +13,8 @@ template <class T>
 class Shared {
  public:
   explicit Shared(std::size_t count = 1) : bytes_(count * sizeof(T)) {
-    void* pages = ::mmap(nullptr, bytes_, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
+    void* pages =
+        ::mmap(nullptr, bytes_, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
     if (pages == MAP_FAILED) {
       throw std::system_error(errno, std::generic_category(), "mmap");
     }

@@ -26,7 +26,8 @@ Consumer& Stage::consumer(std::size_t queue) {
   if (!consumer) {
     // A stopped member of a rotation keeps its share, which must not be the whole queue.
     const std::size_t prefetch = dispatch_ == Dispatch::round_robin ? 4 : 0;
-    consumer = queues_[queue].consumer({.dispatch = dispatch_, .prefetch = prefetch, .wait = Wait::sleep});
+    consumer =
+        queues_[queue].consumer({.dispatch = dispatch_, .prefetch = prefetch, .wait = Wait::sleep});
   }
   return *consumer;
 }
@@ -88,7 +89,8 @@ void Stage::churn(std::size_t laps, std::minstd_rand& dice) {
     // With the queues just drained, this publish has room unless somebody else holds it all.
     sender_.send(all(), small_body, [&](Bytes body) { fanout_.publish(body); });
     for (std::size_t burst = dice() % 300; burst > 0; --burst) {
-      const std::size_t size = dice() % 200 == 0 ? large_body : smallest_body + dice() % medium_body;
+      const std::size_t size =
+          dice() % 200 == 0 ? large_body : smallest_body + dice() % medium_body;
       if (!sender_.try_send(all(), size, kept)) {
         break;
       }

@@ -49,8 +49,8 @@ void run(const Sweep& sweep) {
       if (fault != Fault::stop && !point.follows_effect) {
         continue;
       }
-      SCOPED_TRACE(fmt::format("{} at {}", names.at(static_cast<std::size_t>(fault)),
-                               to_string(point)));
+      SCOPED_TRACE(
+          fmt::format("{} at {}", names.at(static_cast<std::size_t>(fault)), to_string(point)));
       try {
         came |= sweep.trial(point, fault);
       } catch (const std::exception& error) {

@@ -16,8 +16,9 @@ void stepped(const std::function<void()>& operation);
 class Victim {
  public:
   /// `when_blocked` is called, perhaps many times, while the stepped part is in a system call.
-  Victim(const std::filesystem::path& broker_dir, const std::function<void()>& script,
-         const std::function<void()>& when_blocked = [] {});
+  Victim(
+      const std::filesystem::path& broker_dir, const std::function<void()>& script,
+      const std::function<void()>& when_blocked = [] {});
 
   std::vector<Point> survey() { return tracee_.survey(finish_); }
   /// False if the stepped part ends first.

@@ -50,10 +50,7 @@ TEST(SleeperAtEveryStep, SleepingOnADescriptor) {
 }
 
 TEST(SleeperAtEveryStep, SleepingBesideAKeptLane) {
-  sweep({.arrange =
-             [](Stage& stage) {
-               stage.stream();
-             },
+  sweep({.arrange = [](Stage& stage) { stage.stream(); },
          .victim =
              [](Stage& stage) {
                stage.take();

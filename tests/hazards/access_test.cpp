@@ -159,7 +159,8 @@ TEST_F(Access, IsGivenByWarrendsFlagToAGroupByNumberOrName) {
     open_to_all(warrend.scratch());
     dir = warrend.dir();
     const Queue jobs = connect().queue("jobs");
-    as({.uid = member.uid, .groups = {flag.second}}, [&] { connect().queue("jobs").publish("in"); });
+    as({.uid = member.uid, .groups = {flag.second}},
+       [&] { connect().queue("jobs").publish("in"); });
     EXPECT_EQ(take(jobs), "in");
     expect_refused(stranger);
   }

@@ -32,7 +32,8 @@ std::vector<std::uint64_t*> words_in_use(const std::filesystem::path& dir) {
     void* end = nullptr;
     char dash = 0;
     std::istringstream(line) >> begin >> dash >> end;
-    const auto bytes = static_cast<std::size_t>(static_cast<char*>(end) - static_cast<char*>(begin));
+    const auto bytes =
+        static_cast<std::size_t>(static_cast<char*>(end) - static_cast<char*>(begin));
     std::vector<unsigned char> resident(bytes / page);
     EXPECT_EQ(::mincore(begin, bytes, resident.data()), 0);
     for (std::size_t index = 0; index < resident.size(); ++index) {
@@ -73,7 +74,8 @@ class BuggyClient : public DaemonTest {
   BuggyClient() {
     bystander.emplace([&](const Channel& test) {
       const Client own = daemon.connect();
-      own.queue("echo").serve([](Delivery& request) { return std::to_string(request.text().size()); });
+      own.queue("echo").serve(
+          [](Delivery& request) { return std::to_string(request.text().size()); });
       test.send();
       own.run();
     });

@@ -20,7 +20,9 @@ class DaemonEnding : public DaemonTest, public ::testing::WithParamInterface<int
 };
 
 INSTANTIATE_TEST_SUITE_P(BySignal, DaemonEnding, ::testing::Values(SIGKILL, SIGTERM),
-                         [](const auto& signal) { return signal.param == SIGKILL ? "Kill" : "Term"; });
+                         [](const auto& signal) {
+                           return signal.param == SIGKILL ? "Kill" : "Term";
+                         });
 
 TEST_P(DaemonEnding, LeavesAttachedClientsRoutingAndCalling) {
   const Exchange sites = mq.topic("sites");

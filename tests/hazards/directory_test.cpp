@@ -107,8 +107,8 @@ TEST_F(OtherLayoutVersion, IsRefusedByADaemonThatNamesBoth) {
   const auto before = contents();
   daemon.start();
   EXPECT_EQ(daemon.process().wait(), 1);
-  for (const auto& word : {std::to_string(other_version), "version " + std::to_string(ours),
-                           std::string("--reset")}) {
+  for (const auto& word :
+       {std::to_string(other_version), "version " + std::to_string(ours), std::string("--reset")}) {
     EXPECT_NE(daemon.log().find(word), std::string::npos) << word;
   }
   EXPECT_TRUE(contents() == before);

@@ -14,7 +14,6 @@
 namespace warren::test {
 namespace {
 
-
 // Only the soft limit, which may be raised again.
 void limit(int resource, rlim_t value) {
   rlimit limits{};
@@ -87,7 +86,8 @@ TEST_F(ProcessLimit, OnDescriptorsRefusesAWholeFanOut) {
 }
 
 TEST(LockedMemory, DoesNotCommitAQueuesWholeFile) {
-  if (Child([] { ::_exit(::mlockall(MCL_CURRENT) == 0 && ::geteuid() == 0 ? 0 : 1); }).wait() != 0) {
+  if (Child([] { ::_exit(::mlockall(MCL_CURRENT) == 0 && ::geteuid() == 0 ? 0 : 1); }).wait() !=
+      0) {
     GTEST_SKIP() << "locking all of a process's memory needs CAP_IPC_LOCK";
   }
   const Daemon daemon;

@@ -1,7 +1,6 @@
 #include <sys/time.h>
 
 #include <atomic>
-
 #include <csignal>
 #include <string>
 #include <tuple>
@@ -19,7 +18,7 @@ const Client* client_to_stop = nullptr;
 
 // Without SA_RESTART, so that each signal interrupts the system call under way.
 void handle(int number, void (*handler)(int)) {
-  struct sigaction action {};
+  struct sigaction action{};
   action.sa_handler = handler;
   ASSERT_EQ(::sigaction(number, &action, nullptr), 0);
 }
@@ -30,7 +29,7 @@ std::vector<std::tuple<void (*)(int), int, int>> dispositions() {
   ::pthread_sigmask(SIG_SETMASK, nullptr, &blocked);
   std::vector<std::tuple<void (*)(int), int, int>> all;
   for (int number = 1; number < NSIG; ++number) {
-    struct sigaction action {};
+    struct sigaction action{};
     ::sigaction(number, nullptr, &action);
     all.emplace_back(action.sa_handler, action.sa_flags, ::sigismember(&blocked, number));
   }

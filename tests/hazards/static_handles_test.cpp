@@ -27,7 +27,7 @@ void enlist() {
   in_a_static<Handle>();
 }
 
-constexpr std::array enlisters{enlist<Broker>,   enlist<Client>, enlist<Queue>,    enlist<Publisher>,
+constexpr std::array enlisters{enlist<Broker>,   enlist<Client>, enlist<Queue>,   enlist<Publisher>,
                                enlist<Consumer>, enlist<Loan>,   enlist<Delivery>};
 using Order = std::array<std::size_t, enlisters.size()>;
 

@@ -55,8 +55,9 @@ void measure_recovery(std::size_t kills) {
   }
 
   std::ranges::sort(times);
-  fmt::print("From SIGKILL to redelivery, {} kills: median {:.2f} ms, p99 {:.2f} ms, most {:.2f} ms\n",
-             kills, times[kills / 2].count(), times[kills * 99 / 100].count(), times.back().count());
+  fmt::print(
+      "From SIGKILL to redelivery, {} kills: median {:.2f} ms, p99 {:.2f} ms, most {:.2f} ms\n",
+      kills, times[kills / 2].count(), times[kills * 99 / 100].count(), times.back().count());
 }
 
 }  // namespace warren::test::soak

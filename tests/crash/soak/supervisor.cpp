@@ -80,7 +80,8 @@ class Supervisor {
       };
       const Role& role = roles.at(part);
       Worker worker{
-          daemon_.connect({.name = std::string(role.name), .timeout = 2 * patience, .on_error = fail}),
+          daemon_.connect(
+              {.name = std::string(role.name), .timeout = 2 * patience, .on_error = fail}),
           ledger_,
           actor,
           seed,
@@ -228,9 +229,9 @@ class Supervisor {
     }
     for (const Queue& queue : queues_) {
       const QueueStats stats = queue.stats();
-      text += fmt::format("\n  {}: {} ready, {} held, {} published, {} acked, {} dropped",
-                          queue.name(), stats.ready, stats.held, stats.published, stats.acked,
-                          stats.dropped);
+      text +=
+          fmt::format("\n  {}: {} ready, {} held, {} published, {} acked, {} dropped", queue.name(),
+                      stats.ready, stats.held, stats.published, stats.acked, stats.dropped);
     }
     const std::string log = daemon_.log();
     constexpr std::size_t log_tail = 2000;
