@@ -9,21 +9,11 @@ namespace {
 
 void a_few_messages(Stage& stage) { stage.publish(Stage::small_body, 5); }
 
-// Others may have taken everything while the victim was stopped, so it never waits.
-void take_if_ready(Stage& stage, std::size_t count = 1) {
-  for (; count > 0; --count) {
-    if (Delivery delivery = stage.consumer().try_receive()) {
-      stage.account().received(delivery);
-      stage.account().ack(delivery);
-    }
-  }
-}
-
 std::function<void(Stage&)> taking(std::size_t count) {
   return [count](Stage& stage) {
-    take_if_ready(stage);
-    stepped([&] { take_if_ready(stage, count); });
-    take_if_ready(stage, 2);
+    stage.take_if_ready();
+    stepped([&] { stage.take_if_ready(count); });
+    stage.take_if_ready(2);
   };
 }
 
@@ -34,7 +24,7 @@ Scene giving_back(void (*give_back)(Delivery&)) {
                 Delivery delivery = stage.receive();
                 stage.account().returning(delivery);
                 stepped([&] { give_back(delivery); });
-                take_if_ready(stage, 2);
+                stage.take_if_ready(2);
               },
           .least_points = 3};
 }
@@ -48,7 +38,7 @@ TEST(ConsumerAtEveryStep, ClaimingAndAckingABatch) {
          .victim =
              [](Stage& stage) {
                std::array<Delivery, 3> batch;
-               take_if_ready(stage);
+               stage.take_if_ready();
                stepped([&] {
                  for (auto& delivery :
                       std::span(batch).first(stage.consumer().try_receive(batch))) {
@@ -83,7 +73,7 @@ TEST(ConsumerAtEveryStep, JoiningClaimingAndLeaving) {
          .victim =
              [](Stage& stage) {
                stepped([&] {
-                 take_if_ready(stage);
+                 stage.take_if_ready();
                  stage.let_go();
                });
              },
@@ -100,7 +90,7 @@ TEST(ConsumerAtEveryStep, JoiningARotationClaimingAndLeaving) {
          .victim =
              [](Stage& stage) {
                stepped([&] {
-                 take_if_ready(stage);
+                 stage.take_if_ready();
                  stage.let_go();
                });
              },
@@ -127,8 +117,8 @@ TEST(ConsumerAtEveryStep, GoingBackForARequeuedMessage) {
                stage.take(2);
                stage.account().returning(first);
                first.release();
-               stepped([&] { take_if_ready(stage); });
-               take_if_ready(stage, 2);
+               stepped([&] { stage.take_if_ready(); });
+               stage.take_if_ready(2);
              },
          .least_points = 10});
 }

@@ -26,7 +26,8 @@ DaemonVictim::DaemonVictim(Daemon& daemon, std::function<bool()> done)
       tracee_(daemon.process().pid(), idle_serving_thread(daemon.process().pid()), daemon.dir()),
       finish_{.when_blocked = std::move(done)} {}
 
-std::vector<Point> DaemonVictim::survey() {
+std::vector<Point> DaemonVictim::survey(bool ends_when_polling) {
+  finish_.or_polling = ends_when_polling;
   auto points = tracee_.survey(finish_);
   tracee_.release();
   return points;

@@ -4,6 +4,7 @@
 
 #include <fstream>
 #include <iterator>
+#include <sstream>
 #include <stdexcept>
 #include <string>
 
@@ -52,6 +53,21 @@ std::size_t context_switches(pid_t process) {
                 status_field(thread, "nonvoluntary_ctxt_switches:");
   }
   return switches;
+}
+
+std::vector<MappedRange> mappings_of(pid_t process) {
+  std::vector<MappedRange> ranges;
+  std::ifstream file(proc_dir(process) / "maps");
+  for (std::string line; std::getline(file, line);) {
+    MappedRange& range = ranges.emplace_back();
+    char dash = 0;
+    std::string access;
+    std::string skipped;
+    std::istringstream(line) >> std::hex >> range.begin >> dash >> range.end >> access >>
+        range.offset >> skipped >> skipped >> range.path;
+    range.writable = access.starts_with("rw");
+  }
+  return ranges;
 }
 
 }  // namespace warren::test

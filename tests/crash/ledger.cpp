@@ -25,42 +25,46 @@ constexpr Fate fate_in(std::uint32_t holding) {
 
 constexpr std::size_t word_size = sizeof(std::uint64_t);
 
-// Calls `visit(offset, word, length)` for each part of the body, of which the first is the id.
+// Calls `visit(offset, part)` for each word of the body, of which the first is the id, and then for
+// each byte that is left. It calls no library function, in which a sweep would lose count.
 template <class Visit>
-void for_each_word(MessageId id, std::size_t size, Visit visit) {
+void for_each_part(MessageId id, std::size_t size, Visit visit) {
   const std::uint64_t stride = (id + 1) * 0x9e3779b97f4a7c15U + size;
   std::uint64_t word = id;
   std::size_t offset = 0;
   for (; offset + word_size <= size; offset += word_size, word += stride) {
-    visit(offset, word, word_size);
+    visit(offset, word);
   }
-  if (offset < size) {
-    visit(offset, word, size - offset);
+  for (; offset < size; ++offset, word >>= 8U) {
+    visit(offset, static_cast<std::uint8_t>(word));
   }
 }
 
 MessageId id_of(const Delivery& delivery) {
   MessageId id = 0;
-  std::memcpy(&id, delivery.bytes().data(), std::min(sizeof id, delivery.bytes().size()));
+  if (const auto body = delivery.bytes(); body.size() >= sizeof id) {
+    std::memcpy(&id, body.data(), sizeof id);
+  }
   return id;
 }
 
 }  // namespace
 
 void write_body(MessageId id, std::span<std::byte> body) {
-  for_each_word(id, body.size(), [&](std::size_t offset, std::uint64_t word, std::size_t length) {
-    std::memcpy(&body[offset], &word, length);
+  for_each_part(id, body.size(), [body](std::size_t offset, auto part) {
+    std::memcpy(&body[offset], &part, sizeof part);
   });
 }
 
 bool is_whole(const Delivery& delivery) {
   const auto body = delivery.bytes();
-  bool whole = body.size() >= smallest_body;
-  for_each_word(id_of(delivery), body.size(),
-                [&](std::size_t offset, std::uint64_t word, std::size_t length) {
-                  whole &= std::memcmp(&body[offset], &word, length) == 0;
-                });
-  return whole;
+  std::uint64_t differences = 0;
+  for_each_part(id_of(delivery), body.size(), [&](std::size_t offset, auto part) {
+    auto found = part;
+    std::memcpy(&found, &body[offset], sizeof found);
+    differences |= found ^ part;
+  });
+  return body.size() >= smallest_body && differences == 0;
 }
 
 Actor Ledger::enrol() {

@@ -24,9 +24,9 @@ inline constexpr std::size_t round_capacity = std::size_t{1} << 21;
 inline constexpr std::size_t smallest_body = 16;
 
 /// Fills `body` with bytes that depend on `id`, the size and their own place.
-void write_body(MessageId id, std::span<std::byte> body);
+[[gnu::noinline]] void write_body(MessageId id, std::span<std::byte> body);
 /// Whether the body is what `write_body` wrote.
-bool is_whole(const Delivery& delivery);
+[[gnu::noinline]] bool is_whole(const Delivery& delivery);
 
 /// The fate of every message, kept outside the broker in memory that forked children share.
 ///

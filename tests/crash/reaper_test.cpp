@@ -1,24 +1,22 @@
 #include <gtest/gtest.h>
 
-#include <optional>
 
 #include "crash/daemon_victim.hpp"
 #include "crash/footprint.hpp"
-#include "crash/theatre.hpp"
 
 namespace warren::test {
 namespace {
 
 // A client has died with some of everything, and the daemon is about to find out.
-class Reaping {
+class Reaping : public DaemonScene {
  public:
   Reaping() {
-    stage_.publish(Stage::small_body, 3);
-    stage_.publish(Stage::large_body);
-    stage_.publish(Stage::medium_body, 20);
-    const Actor actor = theatre_.ledger.enrol();
+    stage.publish(Stage::small_body, 3);
+    stage.publish(Stage::large_body);
+    stage.publish(Stage::medium_body, 20);
+    const Actor actor = theatre.ledger.enrol();
     Child client([&](const Channel& test) {
-      Stage own = theatre_.join(actor, {});
+      Stage own = theatre.join(actor, {});
       std::vector<Delivery> held;
       while (held.size() < 4) {
         held.push_back(own.receive());
@@ -33,43 +31,22 @@ class Reaping {
       hang();
     });
     client.receive();
-    victim_.emplace(theatre_.daemon,
-                    [&] { return entries_in(theatre_.daemon.dir() / "clients") == 1; });
-    theatre_.ledger.condemn(actor);
+    victim.emplace(theatre.daemon,
+                    [&] { return entries_in(theatre.daemon.dir() / "clients") == 1; });
+    theatre.ledger.condemn(actor);
   }
 
-  std::vector<Point> survey() {
-    auto points = victim_->survey();
-    audit();
-    return points;
-  }
+  void carry_on() { theatre.churn(stage); }
 
-  bool strike(const Point& point, Fault fault) {
-    theatre_.dice.seed(point.offset + point.visit);
-    const bool reached = victim_->strike(point, fault, [&] { theatre_.churn(stage_); });
-    theatre_.churn(stage_);
-    audit();
-    return reached;
-  }
-
- private:
   void audit() {
-    theatre_.await_clients(1);
-    EXPECT_EQ(stage_.queue().stats().requeued, 5U);
-    theatre_.audit(stage_);
-    EXPECT_TRUE(theatre_.mq.bindings().empty());
+    theatre.await_clients(1);
+    EXPECT_EQ(stage.queue().stats().requeued, 5U);
+    theatre.audit(stage);
+    EXPECT_TRUE(theatre.mq.bindings().empty());
   }
-
-  Theatre theatre_;
-  Stage stage_ = theatre_.stage({});
-  std::optional<DaemonVictim> victim_;
 };
 
-TEST(DaemonAtEveryStep, ReapingAClient) {
-  run({.survey = [] { return Reaping().survey(); },
-       .trial = [](const Point& point, Fault fault) { return Reaping().strike(point, fault); },
-       .least_points = 100});
-}
+TEST(DaemonAtEveryStep, ReapingAClient) { sweep_daemon<Reaping>(100); }
 
 }  // namespace
 }  // namespace warren::test

@@ -100,6 +100,10 @@ class Trial {
 
   void carry_on() {
     unblock();
+    if (scene_.shape.shares) {
+      stage_.take_ready();
+      theatre_.collect_buffers();
+    }
     scene_.meanwhile ? scene_.meanwhile(stage_) : theatre_.churn(stage_);
     if (holder_) {
       await_sleeper();

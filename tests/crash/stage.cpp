@@ -11,7 +11,7 @@ namespace warren::test {
 Stage::Stage(Client client, Ledger& ledger, Actor actor, Shape shape)
     : mq_(std::move(client)),
       fanout_(mq_.fanout("all")),
-      dispatch_(shape.dispatch),
+      shape_(shape),
       consumers_(shape.queues),
       sender_(ledger) {
   for (std::size_t index = 0; index < shape.queues; ++index) {
@@ -25,9 +25,9 @@ Consumer& Stage::consumer(std::size_t queue) {
   auto& consumer = consumers_.at(queue);
   if (!consumer) {
     // A stopped member of a rotation keeps its share, which must not be the whole queue.
-    const std::size_t prefetch = dispatch_ == Dispatch::round_robin ? 4 : 0;
+    const std::size_t prefetch = shape_.dispatch == Dispatch::round_robin ? 4 : 0;
     consumer =
-        queues_[queue].consumer({.dispatch = dispatch_, .prefetch = prefetch, .wait = Wait::sleep});
+        queues_[queue].consumer({.dispatch = shape_.dispatch, .prefetch = prefetch, .wait = Wait::sleep});
   }
   return *consumer;
 }
@@ -36,7 +36,10 @@ Publisher& Stage::publisher() {
   return publisher_ ? *publisher_ : publisher_.emplace(queue().publisher());
 }
 
+Publisher& Stage::sharer() { return sharer_ ? *sharer_ : sharer_.emplace(fanout_.publisher()); }
+
 void Stage::let_go() {
+  sharer_.reset();
   publisher_.reset();
   for (auto& consumer : consumers_) {
     consumer.reset();
@@ -55,6 +58,12 @@ void Stage::stream(std::size_t size, std::size_t count) {
   }
 }
 
+void Stage::share(std::size_t count) {
+  for (; count > 0; --count) {
+    sender_.send_loan(all(), shared_body, sharer());
+  }
+}
+
 Delivery Stage::receive(std::size_t queue) {
   Delivery delivery = consumer(queue).receive(patience);
   if (!delivery) {
@@ -68,6 +77,15 @@ void Stage::take(std::size_t count) {
   for (; count > 0; --count) {
     Delivery delivery = receive();
     account().ack(delivery);
+  }
+}
+
+void Stage::take_if_ready(std::size_t count) {
+  for (; count > 0; --count) {
+    if (Delivery delivery = consumer().try_receive()) {
+      account().received(delivery);
+      account().ack(delivery);
+    }
   }
 }
 
@@ -88,6 +106,7 @@ void Stage::churn(std::size_t laps, std::minstd_rand& dice) {
     take_ready();
     // With the queues just drained, this publish has room unless somebody else holds it all.
     sender_.send(all(), small_body, [&](Bytes body) { fanout_.publish(body); });
+    share(shape_.shares ? 1 : 0);
     for (std::size_t burst = dice() % 300; burst > 0; --burst) {
       const std::size_t size =
           dice() % 200 == 0 ? large_body : smallest_body + dice() % medium_body;

@@ -21,10 +21,14 @@ class Stage {
   static constexpr std::size_t medium_body = 1000;
   /// Too large for a block.
   static constexpr std::size_t large_body = 20'000;
+  /// Large enough for several queues to share a loan of it.
+  static constexpr std::size_t shared_body = 33'000;
 
   struct Shape {
     std::size_t queues = 1;
     Dispatch dispatch = Dispatch::fair;
+    /// Whether `churn` also shares loans.
+    bool shares = false;
   };
 
   Stage(Client client, Ledger& ledger, Actor actor, Shape shape);
@@ -41,17 +45,23 @@ class Stage {
   Consumer& consumer(std::size_t queue = 0);
   /// Of the first queue, made at first use; it keeps a lane.
   Publisher& publisher();
-  /// Drops those consumers and that publisher.
+  /// Of the fanout exchange, made at first use; it keeps the buffers of its loans.
+  Publisher& sharer();
+  /// Drops those consumers and publishers.
   void let_go();
 
   /// Publishes with `Queue::publish`, which borrows a lane.
   void publish(std::size_t size = small_body, std::size_t count = 1);
   /// Publishes with `publisher()`.
   void stream(std::size_t size = small_body, std::size_t count = 1);
+  /// Publishes loans to all the queues with `sharer()`.
+  void share(std::size_t count = 1);
   /// The next message, entered in the ledger. Throws if none comes within `patience`.
   Delivery receive(std::size_t queue = 0);
   /// Receives and acks `count` messages.
   void take(std::size_t count = 1);
+  /// The same without waiting, for a victim whose messages others may have taken.
+  void take_if_ready(std::size_t count = 1);
   /// Acks what is ready in every queue now, and returns how many that is.
   std::size_t take_ready();
   /// Sends `laps` times what the queues hold through all of them, in bursts and sizes of all kinds,
@@ -61,10 +71,11 @@ class Stage {
  private:
   Client mq_;
   Fanout fanout_;
-  Dispatch dispatch_;
+  Shape shape_;
   std::vector<Queue> queues_;
   std::vector<std::optional<Consumer>> consumers_;
   std::optional<Publisher> publisher_;
+  std::optional<Publisher> sharer_;
   std::vector<Ledger::Account> accounts_;
   Sender sender_;
 };

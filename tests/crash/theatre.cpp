@@ -8,6 +8,7 @@
 #include <list>
 
 #include "crash/footprint.hpp"
+#include "shm/board.hpp"
 #include "shm/queue_layout.hpp"
 
 namespace warren::test {
@@ -52,6 +53,19 @@ void Theatre::churn(Stage& stage) {
   stage.churn(laps, dice);
 }
 
+void Theatre::report_pressure() const {
+  shm::Board(shm::Directory(daemon.dir()), shm::Seat::first_client).nudge(shm::Nudge::pressure, {});
+}
+
+void Theatre::collect_buffers() {
+  // It takes the seat of the last client to die, and must not be taken for that client.
+  const Client successor = daemon.connect();
+  // A daemon acts on its first report at once, and answers a request after that.
+  daemon.restart();
+  report_pressure();
+  mq.status();
+}
+
 void Theatre::await_clients(std::size_t count) const {
   EXPECT_TRUE(eventually([&] {
     return mq.status().clients == count && entries_in(daemon.dir() / "clients") == count;
@@ -77,6 +91,11 @@ void Theatre::audit(Stage& stage) {
   EXPECT_EQ(stage.take_ready(), 0U) << "the counters miss a message";
   const auto delivered = ledger.close_round();
   stage.let_go();
+  if (const auto loans = daemon.dir() / "loans"; entries_in(loans) != 0) {
+    collect_buffers();
+    EXPECT_EQ(entries_in(loans), 0U) << "a shared buffer has leaked";
+    await_clients(1);
+  }
 
   std::list<Remains> files;
   for (const auto& file : std::filesystem::directory_iterator(daemon.dir() / "queues")) {

@@ -18,6 +18,10 @@ struct Theatre {
 
   /// Sends several laps through the stage's queues, differently each time.
   void churn(Stage& stage);
+  /// Tells the daemon that memory is short, as a client does that is refused some.
+  void report_pressure() const;
+  /// Returns once the daemon has removed every shared buffer that it thinks nobody needs.
+  void collect_buffers();
   /// Waits until only this many clients are left, in the daemon's count and in its directory.
   void await_clients(std::size_t count) const;
   /// Calls `drain` until the counters say that each message published is acked.

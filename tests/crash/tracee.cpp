@@ -10,7 +10,6 @@
 #include <chrono>
 #include <csignal>
 #include <fstream>
-#include <sstream>
 #include <stdexcept>
 #include <system_error>
 #include <thread>
@@ -18,6 +17,7 @@
 #include <utility>
 
 #include "crash/instruction.hpp"
+#include "crash/ledger.hpp"
 #include "support/child.hpp"
 #include "support/eventually.hpp"
 
@@ -32,7 +32,8 @@ void trace(__ptrace_request request, pid_t thread, std::uint64_t address, std::u
   }
 }
 
-std::uint64_t address_of(void (*function)()) { return reinterpret_cast<std::uintptr_t>(function); }
+template <class Function>
+std::uint64_t address_of(Function* function) { return reinterpret_cast<std::uintptr_t>(function); }
 
 // A step costs a quarter as much when it wakes no other core.
 class SharingOneCore {
@@ -141,40 +142,35 @@ bool Tracee::advance(bool one_step, const Finish& finish) {
   }
 }
 
-void Tracee::read_mappings() {
-  mappings_.clear();
-  std::ifstream file(fmt::format("/proc/{}/maps", process_));
-  for (std::string line; std::getline(file, line);) {
-    Mapping mapping{};
-    std::string skipped;
-    char dash = 0;
-    std::istringstream(line) >> std::hex >> mapping.begin >> dash >> mapping.end >> skipped >>
-        skipped >> skipped >> skipped >> mapping.path;
-    const auto first = std::ranges::find(mappings_, mapping.path, &Mapping::path);
-    mapping.load_address = first == mappings_.end() ? mapping.begin : first->begin;
-    mappings_.push_back(std::move(mapping));
+std::uint64_t Tracee::load_address(const std::string& module) const {
+  const auto first = std::ranges::find(mappings_, module, &MappedRange::path);
+  if (first == mappings_.end()) {
+    throw std::runtime_error("the traced process has not loaded " + module);
   }
+  return first->begin;
 }
 
-const Tracee::Mapping* Tracee::mapping_of(std::uint64_t address) const {
-  const auto found = std::ranges::upper_bound(mappings_, address, {}, &Mapping::end);
+const MappedRange* Tracee::mapping_of(std::uint64_t address) const {
+  const auto found = std::ranges::upper_bound(mappings_, address, {}, &MappedRange::end);
   return found != mappings_.end() && found->begin <= address ? &*found : nullptr;
 }
 
 bool Tracee::is_shared(std::uint64_t address) const {
-  const Mapping* mapping = mapping_of(address);
+  const MappedRange* mapping = mapping_of(address);
   return mapping != nullptr && mapping->path.starts_with(broker_dir_.native());
 }
 
-void Tracee::run_to(void (*function)()) {
-  break_at(address_of(function), 0);
+void Tracee::run_to(void (*function)()) { run_to(address_of(function)); }
+
+void Tracee::run_to(std::uint64_t address) {
+  break_at(address, 0);
   advance(false, {});
   break_at(0, 0);
 }
 
 std::vector<Point> Tracee::survey(const Finish& finish) {
   const SharingOneCore faster(thread_);
-  read_mappings();
+  mappings_ = mappings_of(process_);
   std::unordered_map<std::uint64_t, Instruction> instructions;
   std::unordered_map<std::uint64_t, unsigned> visits;
   std::vector<Point> points;
@@ -184,8 +180,12 @@ std::vector<Point> Tracee::survey(const Finish& finish) {
 
   for (auto now = registers(); now.rip != address_of(finish.function); now = registers()) {
     const Instruction& next = instructions.try_emplace(now.rip, thread_, now.rip).first->second;
+    if (finish.or_polling && next.is_system_call() && now.rax == SYS_epoll_wait && finish.when_blocked()) {
+      break;
+    }
     const unsigned visit = ++visits[now.rip];
-    bool visible = next.is_system_call();
+    const bool body = now.rip == address_of(write_body) || now.rip == address_of(is_whole);
+    bool visible = next.is_system_call() || body;
     bool effect = visible;
     for (const auto& access : next.accesses()) {
       if (is_shared(access.address(now))) {
@@ -194,15 +194,15 @@ std::vector<Point> Tracee::survey(const Finish& finish) {
       }
     }
     if (visible) {
-      const Mapping& code = *mapping_of(now.rip);
-      points.push_back({code.path, now.rip - code.load_address, visit, next.is_system_call(),
+      const std::string& module = mapping_of(now.rip)->path;
+      points.push_back({module, now.rip - load_address(module), visit, next.is_system_call(),
                         std::exchange(follows_effect, effect)});
     }
 
-    if (next.repeats()) {
-      break_at(now.rip + next.length(), 0);
-      advance(false, {});
-      break_at(0, 0);
+    if (body) {
+      run_to(static_cast<std::uint64_t>(::ptrace(PTRACE_PEEKDATA, thread_, now.rsp, nullptr)));
+    } else if (next.repeats()) {
+      run_to(now.rip + next.length());
     } else if (!advance(true, std::exchange(may_block, false) || next.is_system_call()
                                   ? finish
                                   : Finish{})) {
@@ -210,19 +210,15 @@ std::vector<Point> Tracee::survey(const Finish& finish) {
     }
     if (next.is_system_call() &&
         (now.rax == SYS_mmap || now.rax == SYS_munmap || now.rax == SYS_mremap)) {
-      read_mappings();
+      mappings_ = mappings_of(process_);
     }
   }
   return points;
 }
 
 bool Tracee::run_to(const Point& point, const Finish& finish) {
-  read_mappings();
-  const auto module = std::ranges::find(mappings_, point.module, &Mapping::path);
-  if (module == mappings_.end()) {
-    throw std::runtime_error("the traced process has not loaded " + point.module);
-  }
-  const std::uint64_t address = module->load_address + point.offset;
+  mappings_ = mappings_of(process_);
+  const std::uint64_t address = load_address(point.module) + point.offset;
   break_at(address, address_of(finish.function));
   unsigned visit = 0;
   while (visit < point.visit && advance(false, finish) && registers().rip == address) {

@@ -9,10 +9,13 @@
 #include <string>
 #include <vector>
 
+#include "crash/footprint.hpp"
+
 namespace warren::test {
 
 /// A moment just before a thread touches the broker's shared memory or makes a system call. No
 /// other process can tell the moments between two points apart, so the points are all the steps.
+/// The test's own writing or checking of a body is a single step.
 struct Point {
   std::string module;        ///< The program or library that holds the instruction.
   std::uint64_t offset = 0;  ///< The instruction's place in that file, as addr2line takes it.
@@ -38,6 +41,9 @@ class Tracee {
     void (*function)() = nullptr;
     /// Called again and again while the thread is blocked in a system call; true means over.
     std::function<bool()> when_blocked;
+    /// Whether a survey also asks that whenever the thread comes to `epoll_wait`. Stepping is so slow
+    /// that timers fall due, whose work a run at full speed would never come to.
+    bool or_polling = false;
   };
 
   /// Only mappings of files under `broker_dir` count as shared memory.
@@ -60,25 +66,19 @@ class Tracee {
   void kill();
 
  private:
-  struct Mapping {
-    std::uint64_t begin;
-    std::uint64_t end;
-    std::uint64_t load_address;
-    std::string path;
-  };
-
   bool advance(bool one_step, const Finish& finish);
   void interrupt() const;
   void break_at(std::uint64_t first, std::uint64_t second) const;
   user_regs_struct registers() const;
-  void read_mappings();
-  const Mapping* mapping_of(std::uint64_t address) const;
+  void run_to(std::uint64_t address);
+  const MappedRange* mapping_of(std::uint64_t address) const;
+  std::uint64_t load_address(const std::string& module) const;
   bool is_shared(std::uint64_t address) const;
 
   pid_t process_;
   pid_t thread_;
   std::filesystem::path broker_dir_;
-  std::vector<Mapping> mappings_;
+  std::vector<MappedRange> mappings_;
   bool attached_ = true;
 };
 

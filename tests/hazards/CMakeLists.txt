@@ -7,7 +7,7 @@ target_link_libraries(warren-test-hazards PUBLIC warren-test-ledger)
 
 warren_add_tests(warren-hazard-tests
   SOURCES access_test.cpp buggy_client_test.cpp daemon_death_test.cpp directory_test.cpp
-          signals_test.cpp sleep_test.cpp static_handles_test.cpp
+          shared_loan_test.cpp signals_test.cpp sleep_test.cpp static_handles_test.cpp
   LIBRARIES warren-test-hazards warren::broker warren_internal
   TIMEOUT 900)
 

@@ -7,6 +7,7 @@
 #include <string>
 #include <warren/broker.hpp>
 
+#include "crash/footprint.hpp"
 #include "hazards/backlog.hpp"
 #include "hazards/privilege.hpp"
 #include "support/daemon_test.hpp"
@@ -79,8 +80,17 @@ class Access : public ::testing::Test {
       EXPECT_EQ(mq.queue("echo").call("hello"), "hello");
     });
     responder.kill();
+    const std::string frame(mebibyte, 'x');
+    as(first, [&] {
+      const Client mq = connect();
+      mq.queue("left").bind(mq.fanout("frames"));
+      mq.queue("right").bind(mq.fanout("frames"));
+      Publisher publisher = mq.fanout("frames").publisher();
+      publish_loan(publisher, frame);
+    });
     as(second, [&] {
       const Client mq = connect();
+      EXPECT_TRUE(take(mq.queue("left")) == frame && take(mq.queue("right")) == frame);
       EXPECT_TRUE(eventually([&] { return mq.status().clients == 1; }));
     });
   }
@@ -116,9 +126,19 @@ TEST_F(Access, ExtendsToOneGroupOnRequest) {
 
 TEST_F(Access, FollowsTheGroupOfTheLatestDaemon) {
   serve_as(owner);
-  as(owner, [&] { connect().queue("jobs").publish("from before"); });
+  const std::string frame(mebibyte, 'x');
+  as(owner, [&] {
+    const Client mq = connect();
+    const Queue other = mq.fanout("all").subscribe();
+    mq.queue("jobs").bind(mq.fanout("all")).publish("from before");
+    Publisher publisher = mq.fanout("all").publisher();
+    publish_loan(publisher, frame);
+  });
   serve_as(owner, std::to_string(team));
-  as(member, [&] { EXPECT_EQ(take(connect().queue("jobs")), "from before"); });
+  as(member, [&] {
+    EXPECT_EQ(take(connect().queue("jobs")), "from before");
+    EXPECT_TRUE(take(connect().queue("jobs")) == frame);
+  });
   serve_as(owner);
   expect_refused(member);
 }

@@ -20,6 +20,12 @@ std::size_t fill(const Queue& queue, std::size_t size) {
   }
 }
 
+std::size_t publish_loan(Publisher& publisher, std::string_view body) {
+  Loan loan = publisher.loan(body.size());
+  body.copy(reinterpret_cast<char*>(loan.bytes().data()), body.size());
+  return std::move(loan).publish();
+}
+
 std::size_t drain(const Queue& queue) {
   Consumer consumer = queue.consumer();
   std::size_t count = 0;

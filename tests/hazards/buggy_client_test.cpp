@@ -3,37 +3,33 @@
 #include <sys/un.h>
 #include <unistd.h>
 
-#include <fstream>
+#include <algorithm>
 #include <list>
 #include <optional>
 #include <random>
-#include <sstream>
 #include <string>
 #include <vector>
 
 #include "client/protocol.hpp"
 #include "crash/exhaustive.hpp"
+#include "crash/footprint.hpp"
 #include "hazards/backlog.hpp"
 #include "support/daemon_test.hpp"
 
 namespace warren::test {
 namespace {
 
-// The words that are in use in this process's writable mappings of the broker's files.
-std::vector<std::uint64_t*> words_in_use(const std::filesystem::path& dir) {
+// The words that are in use in the writable mappings of the broker's files that this process has
+// made since it had those `before`.
+std::vector<std::uint64_t*> words_in_use(const std::filesystem::path& dir, const std::vector<MappedRange>& before) {
   const auto page = static_cast<std::size_t>(::getpagesize());
   std::vector<std::uint64_t*> words;
-  std::ifstream maps("/proc/self/maps");
-  for (std::string line; std::getline(maps, line);) {
-    if (line.find(dir) == std::string::npos || line.find(" rw") == std::string::npos) {
+  for (const MappedRange& range : mappings_of(::getpid())) {
+    if (!range.writable || !range.path.starts_with(dir.native()) || std::ranges::count(before, range) != 0) {
       continue;
     }
-    void* begin = nullptr;
-    void* end = nullptr;
-    char dash = 0;
-    std::istringstream(line) >> begin >> dash >> end;
-    const auto bytes =
-        static_cast<std::size_t>(static_cast<char*>(end) - static_cast<char*>(begin));
+    auto* begin = reinterpret_cast<void*>(range.begin);  // NOLINT(performance-no-int-to-ptr)
+    const std::size_t bytes = range.end - range.begin;
     std::vector<unsigned char> resident(bytes / page);
     EXPECT_EQ(::mincore(begin, bytes, resident.data()), 0);
     for (std::size_t index = 0; index < resident.size(); ++index) {
@@ -95,12 +91,17 @@ class BuggyClient : public DaemonTest {
   std::optional<Child> bystander;
 };
 
-TEST_F(BuggyClient, ThatOverwritesItsMappingsRuinsOnlyItsOwnQueue) {
+TEST_F(BuggyClient, ThatOverwritesItsMappingsRuinsOnlyItsOwnQueues) {
   for (unsigned seed = 1; seed <= (exhaustive() ? 5000U : 150U) && !HasFailure(); ++seed) {
     SCOPED_TRACE(seed);
-    const Queue ruined = mq.queue("ruined", {.max_bytes = 1 << 20});
+    const Queue ruined = mq.queue("ruined", {.max_bytes = mebibyte}).bind(mq.fanout("both"));
     Child buggy([&](const Channel& test) {
-      const Queue queue = daemon.connect().queue("ruined");
+      const auto inherited = mappings_of(::getpid());
+      const Client own = daemon.connect();
+      const Queue queue = own.queue("ruined");
+      const Queue subscription = own.fanout("both").subscribe();
+      Publisher sharer = own.fanout("both").publisher();
+      publish_loan(sharer, std::string(40'000, '\0'));
       Publisher publisher = queue.publisher();
       for (const std::size_t size : {10, 3000, 3000, 3000, 50'000, 10}) {
         publisher.publish(std::string(size, '\0'));
@@ -111,7 +112,7 @@ TEST_F(BuggyClient, ThatOverwritesItsMappingsRuinsOnlyItsOwnQueue) {
       const Loan loan = publisher.loan(10'000);
 
       std::mt19937_64 dice(seed);
-      const auto words = words_in_use(daemon.dir());
+      const auto words = words_in_use(daemon.dir(), inherited);
       for (auto count = 1 + dice() % 40; count > 0; --count) {
         *words.at(dice() % words.size()) ^= dice() >> dice() % 64;
       }
@@ -128,6 +129,7 @@ TEST_F(BuggyClient, ThatOverwritesItsMappingsRuinsOnlyItsOwnQueue) {
     ruined.remove();
   }
   EXPECT_TRUE(eventually([&] { return mq.status().clients == 2; }));
+  EXPECT_TRUE(eventually([&] { return entries_in(daemon.dir() / "loans") == 0; }));
 }
 
 TEST_F(BuggyClient, ThatSendsJunkHarmsNobody) {

@@ -1,9 +1,9 @@
 #include <sys/prctl.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <array>
 #include <csignal>
-#include <fstream>
 #include <optional>
 #include <string>
 
@@ -27,11 +27,9 @@ class ClientDeath : public DaemonTest {
   // What a client must not leave behind in the directory or in the daemon.
   std::array<std::size_t, 6> resources() {
     const auto proc = std::filesystem::path("/proc") / std::to_string(daemon.process().pid());
-    std::ifstream maps(proc / "maps");
-    std::size_t mappings = 0;
-    for (std::string line; std::getline(maps, line);) {
-      mappings += line.find(daemon.dir()) != std::string::npos ? 1 : 0;
-    }
+    const auto mappings = static_cast<std::size_t>(std::ranges::count_if(
+        mappings_of(daemon.process().pid()),
+        [&](const MappedRange& range) { return range.path.starts_with(daemon.dir().native()); }));
     return {entries_in(daemon.dir() / "clients"),
             entries_in(daemon.dir() / "queues"),
             entries_in(daemon.dir() / "bells"),

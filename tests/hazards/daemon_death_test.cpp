@@ -154,7 +154,7 @@ TEST(DaemonStart, OfTwoAtOnceAfterEverythingWasKilledAdmitsOne) {
   daemon.connect().queue("jobs").publish("survivor");
   Holder(daemon, "jobs").kill();
   daemon.kill();
-  for (int round = 0; round < 20; ++round) {
+  for (int round = 0; round < (exhaustive() ? 20 : 3); ++round) {
     const auto serve = [&] { exec_warrend({"--dir", daemon.dir()}); };
     Child first(serve);
     Child second(serve);

@@ -1,5 +1,7 @@
 #include <sys/resource.h>
+#include <unistd.h>
 
+#include <array>
 #include <fstream>
 #include <string>
 #include <vector>
@@ -101,6 +103,12 @@ TEST_F(Memory, ThatIsPreallocatedAndPreparedTakesNoPageFault) {
   producer.join();
 }
 
+TEST_F(Memory, IsLimitedByDefaultToAQuarterOfTheHosts) {
+  const auto ram = static_cast<std::size_t>(::sysconf(_SC_PHYS_PAGES) * ::getpagesize());
+  EXPECT_GT(mq.status().memory_limit, 0U);
+  EXPECT_LE(mq.status().memory_limit, ram / 4);
+}
+
 TEST(MemoryLimit, TurnsIntoBackPressureAcrossQueues) {
   constexpr std::size_t limit = 16 * mebibyte;
   const Daemon daemon({"--memory", "16MiB"});
@@ -166,9 +174,14 @@ TEST_F(SmallTmpfs, ThatAnotherProgramFillsSignalsNobody) {
     const Queue jobs = mq.queue("jobs");
     const Queue unused = mq.queue("unused");
     const Exchange topic = mq.topic("topic");
+    const Fanout both = mq.fanout("both");
+    const std::array subscriptions{both.subscribe(), both.subscribe()};
+    Publisher sharer = both.publisher();
     jobs.publish("before");
     take_all_room(daemon.scratch() / "hog");
 
+    EXPECT_FALSE(sharer.try_loan(mebibyte));
+    EXPECT_EQ(entries_in(daemon.dir() / "loans"), 0U);
     const std::size_t accepted = fill(jobs, 1000) + 1;
     EXPECT_ERROR(jobs.publish(std::string(mebibyte, 'x'), briefly), Errc::full, "jobs", "tmpfs");
     EXPECT_ERROR(mq.queue("another"), Errc::full, "tmpfs");
@@ -207,7 +220,12 @@ TEST_F(SmallTmpfs, ThatIsFullStillLetsANewDaemonAdoptAndClientsDrain) {
     daemon.restart();
     EXPECT_EQ(mq.status().queues, 1U);
     EXPECT_EQ(take(consumer), "before");
+    EXPECT_ERROR(jobs.bind(mq.topic("topic"), "new"), Errc::full, "tmpfs");
     jobs.remove();
+
+    std::filesystem::remove(daemon.scratch() / "hog");
+    const Queue after = mq.topic("topic").subscribe("#");
+    EXPECT_EQ(mq.topic("topic").publish("key", "after"), 1U);
   });
 }
 

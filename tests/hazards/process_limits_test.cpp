@@ -57,15 +57,15 @@ class ProcessLimit : public DaemonTest {
   Queue mapped = mq.queue("mapped").bind(mq.fanout("all"));
   Queue unmapped = mq.queue("unmapped").bind(mq.fanout("all"));
 
-  void expect_refusal_without(int resource, const std::function<rlim_t()>& value) const {
+  void expect_refusal_without(int resource, Errc code, const std::function<rlim_t()>& value) const {
     Child([&] {
       const Client own = daemon.connect();
       const Queue attached = own.queue("mapped");
       const Fanout all = own.fanout("all");
       attached.publish("before");
       limit(resource, value());
-      EXPECT_ERROR(all.publish("refused"), Errc::system);
-      EXPECT_EQ(all.publisher().try_publish("refused"), Errc::system);
+      EXPECT_ERROR(all.publish("refused"), code, "ulimit");
+      EXPECT_EQ(all.publisher().try_publish("refused"), code);
       attached.publish("meanwhile");
       limit(resource, RLIM_INFINITY);
       EXPECT_EQ(all.publish("after"), 2U);
@@ -78,11 +78,11 @@ class ProcessLimit : public DaemonTest {
 };
 
 TEST_F(ProcessLimit, OnAddressSpaceRefusesAWholeFanOut) {
-  expect_refusal_without(RLIMIT_AS, [] { return address_space() + 16 * mebibyte; });
+  expect_refusal_without(RLIMIT_AS, Errc::system, [] { return address_space() + 16 * mebibyte; });
 }
 
 TEST_F(ProcessLimit, OnDescriptorsRefusesAWholeFanOut) {
-  expect_refusal_without(RLIMIT_NOFILE, [] { return 0; });
+  expect_refusal_without(RLIMIT_NOFILE, Errc::limit, [] { return 0; });
 }
 
 TEST(LockedMemory, DoesNotCommitAQueuesWholeFile) {

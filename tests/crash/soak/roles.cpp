@@ -36,6 +36,8 @@ class Dice {
     const std::size_t roll = below(8192);
     return smallest_body + below(roll == 0 ? 150'000 : roll < 64 ? 3000 : 48);
   }
+  /// Large enough for several queues to share a loan of it.
+  std::size_t shared_size() { return (32 << 10) + below(32 << 10); }
 
  private:
   std::minstd_rand engine_;
@@ -88,7 +90,8 @@ void produce(Worker& worker) {
       } else if (way < 15) {
         sender.send_batch(due, size, size < 100 ? 1 + dice.below(16) : 2, publisher);
       } else if (rest <= 4) {
-        sender.send_loan(due, size, publisher);
+        const bool shared = due == both_sides && rest == 1;
+        sender.send_loan(due, shared ? dice.shared_size() : size, publisher);
       }
     }
   });

@@ -200,7 +200,8 @@ class Supervisor {
     }
     await("dead clients left files behind", [&] {
       return entries_in(daemon_.dir() / "clients") == 1 &&
-             entries_in(daemon_.dir() / "queues") == queues_.size();
+             entries_in(daemon_.dir() / "queues") == queues_.size() &&
+             entries_in(daemon_.dir() / "loans") + entries_in(daemon_.dir() / "bells") == 0;
     });
     for (const Queue& queue : queues_) {
       await("dead consumers are still counted", [&] { return queue.stats().consumers == 0; });
