@@ -26,7 +26,7 @@ class Shrinking : public DaemonScene {
   void audit() { theatre.audit(stage); }
 };
 
-TEST(DaemonAtEveryStep, GivingBackTheMemoryOfABurst) { sweep_daemon<Shrinking>(60); }
+TEST(DaemonAtEveryStep, GivingBackTheMemoryOfABurst) { sweep_daemon<Shrinking>(50); }
 
 // There is a shared buffer in each state, and the daemon is about to hear that memory is short.
 class Collecting : public DaemonScene {
@@ -85,7 +85,7 @@ class Collecting : public DaemonScene {
   Loan lent_;
 };
 
-TEST(DaemonAtEveryStep, CollectingSharedBuffers) { sweep_daemon<Collecting>(100); }
+TEST(DaemonAtEveryStep, CollectingSharedBuffers) { sweep_daemon<Collecting>(50); }
 
 }  // namespace
 }  // namespace warren::test

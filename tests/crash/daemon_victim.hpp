@@ -41,20 +41,23 @@ struct DaemonScene {
 /// `carry_on` is what clients do during and after the fault, and its `audit` comes last.
 template <class Situation>
 void sweep_daemon(std::size_t least_points) {
-  run({.survey = [] {
-         Situation situation;
-         auto points = situation.victim->survey(true);
-         situation.audit();
-         return points;
-       },
-       .trial = [](const Point& point, Fault fault) {
-         Situation situation;
-         situation.theatre.dice.seed(point.offset + point.visit);
-         const bool reached = situation.victim->strike(point, fault, [&] { situation.carry_on(); });
-         situation.carry_on();
-         situation.audit();
-         return reached;
-       },
+  run({.survey =
+           [] {
+             Situation situation;
+             auto points = situation.victim->survey(true);
+             situation.audit();
+             return points;
+           },
+       .trial =
+           [](const Point& point, Fault fault) {
+             Situation situation;
+             situation.theatre.dice.seed(point.offset + point.visit);
+             const bool reached =
+                 situation.victim->strike(point, fault, [&] { situation.carry_on(); });
+             situation.carry_on();
+             situation.audit();
+             return reached;
+           },
        .least_points = least_points});
 }
 

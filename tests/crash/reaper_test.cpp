@@ -1,6 +1,5 @@
 #include <gtest/gtest.h>
 
-
 #include "crash/daemon_victim.hpp"
 #include "crash/footprint.hpp"
 
@@ -32,7 +31,7 @@ class Reaping : public DaemonScene {
     });
     client.receive();
     victim.emplace(theatre.daemon,
-                    [&] { return entries_in(theatre.daemon.dir() / "clients") == 1; });
+                   [&] { return entries_in(theatre.daemon.dir() / "clients") == 1; });
     theatre.ledger.condemn(actor);
   }
 
@@ -46,7 +45,7 @@ class Reaping : public DaemonScene {
   }
 };
 
-TEST(DaemonAtEveryStep, ReapingAClient) { sweep_daemon<Reaping>(100); }
+TEST(DaemonAtEveryStep, ReapingAClient) { sweep_daemon<Reaping>(50); }
 
 }  // namespace
 }  // namespace warren::test

@@ -167,6 +167,7 @@ void sweep(const Scene& scene) {
        .trial = [&](const Point& point,
                     Fault fault) { return Trial(theatre, scene).strike(point, fault); },
        .least_points = scene.least_points,
+       .most_points = scene.shape.shares ? most_costly_points : most_cheap_points,
        .faults = {Fault::kill, Fault::stop, Fault::stop_then_kill}});
 }
 

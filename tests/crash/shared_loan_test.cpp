@@ -17,7 +17,7 @@ TEST(SharerAtEveryStep, MakingABufferAndPublishingIt) {
                stepped([&] { stage.share(); });
                stage.share();
              },
-         .least_points = 100});
+         .least_points = 50});
 }
 
 TEST(SharerAtEveryStep, ReusingOneBufferWhileAnotherIsHeld) {

@@ -26,8 +26,8 @@ Consumer& Stage::consumer(std::size_t queue) {
   if (!consumer) {
     // A stopped member of a rotation keeps its share, which must not be the whole queue.
     const std::size_t prefetch = shape_.dispatch == Dispatch::round_robin ? 4 : 0;
-    consumer =
-        queues_[queue].consumer({.dispatch = shape_.dispatch, .prefetch = prefetch, .wait = Wait::sleep});
+    consumer = queues_[queue].consumer(
+        {.dispatch = shape_.dispatch, .prefetch = prefetch, .wait = Wait::sleep});
   }
   return *consumer;
 }

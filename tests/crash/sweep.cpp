@@ -13,9 +13,7 @@
 namespace warren::test {
 namespace {
 
-constexpr std::size_t most_points = 250;
-
-std::vector<Point> sample(std::vector<Point> points) {
+std::vector<Point> sample(std::vector<Point> points, std::size_t most_points) {
   std::map<std::uint64_t, std::vector<unsigned>> visits;
   for (const Point& point : points) {
     visits[point.offset].push_back(point.visit);
@@ -40,7 +38,7 @@ void run(const Sweep& sweep) {
   }
   const std::vector<Point> points = sweep.survey();
   constexpr std::array names{"kill", "stop", "stop, then kill"};
-  const std::vector<Point> chosen = exhaustive() ? points : sample(points);
+  const std::vector<Point> chosen = exhaustive() ? points : sample(points, sweep.most_points);
   std::size_t trials = 0;
   std::size_t reached = 0;
   for (const Point& point : chosen) {

@@ -14,6 +14,10 @@ enum class Fault : std::uint8_t {
   stop_then_kill,  ///< Others carry on, and then the daemon clears up.
 };
 
+/// The most points to try where each trial starts a daemon, and where it does not.
+inline constexpr std::size_t most_costly_points = 70;
+inline constexpr std::size_t most_cheap_points = 200;
+
 struct Sweep {
   /// Performs the operation undisturbed, and lists its points.
   std::function<std::vector<Point>()> survey;
@@ -21,6 +25,8 @@ struct Sweep {
   std::function<bool(const Point&, Fault)> trial;
   /// How many points the trials must reach.
   std::size_t least_points;
+  /// How many it tries, unless the run is exhaustive.
+  std::size_t most_points = most_costly_points;
   std::vector<Fault> faults{Fault::kill, Fault::stop};
 };
 

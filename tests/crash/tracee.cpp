@@ -33,7 +33,9 @@ void trace(__ptrace_request request, pid_t thread, std::uint64_t address, std::u
 }
 
 template <class Function>
-std::uint64_t address_of(Function* function) { return reinterpret_cast<std::uintptr_t>(function); }
+std::uint64_t address_of(Function* function) {
+  return reinterpret_cast<std::uintptr_t>(function);
+}
 
 // A step costs a quarter as much when it wakes no other core.
 class SharingOneCore {
@@ -180,7 +182,8 @@ std::vector<Point> Tracee::survey(const Finish& finish) {
 
   for (auto now = registers(); now.rip != address_of(finish.function); now = registers()) {
     const Instruction& next = instructions.try_emplace(now.rip, thread_, now.rip).first->second;
-    if (finish.or_polling && next.is_system_call() && now.rax == SYS_epoll_wait && finish.when_blocked()) {
+    if (finish.or_polling && next.is_system_call() && now.rax == SYS_epoll_wait &&
+        finish.when_blocked()) {
       break;
     }
     const unsigned visit = ++visits[now.rip];

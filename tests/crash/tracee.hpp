@@ -41,8 +41,8 @@ class Tracee {
     void (*function)() = nullptr;
     /// Called again and again while the thread is blocked in a system call; true means over.
     std::function<bool()> when_blocked;
-    /// Whether a survey also asks that whenever the thread comes to `epoll_wait`. Stepping is so slow
-    /// that timers fall due, whose work a run at full speed would never come to.
+    /// Whether a survey also asks that whenever the thread comes to `epoll_wait`. Stepping is so
+    /// slow that timers fall due, whose work a run at full speed would never come to.
     bool or_polling = false;
   };
 

@@ -21,11 +21,13 @@ namespace {
 
 // The words that are in use in the writable mappings of the broker's files that this process has
 // made since it had those `before`.
-std::vector<std::uint64_t*> words_in_use(const std::filesystem::path& dir, const std::vector<MappedRange>& before) {
+std::vector<std::uint64_t*> words_in_use(const std::filesystem::path& dir,
+                                         const std::vector<MappedRange>& before) {
   const auto page = static_cast<std::size_t>(::getpagesize());
   std::vector<std::uint64_t*> words;
   for (const MappedRange& range : mappings_of(::getpid())) {
-    if (!range.writable || !range.path.starts_with(dir.native()) || std::ranges::count(before, range) != 0) {
+    if (!range.writable || !range.path.starts_with(dir.native()) ||
+        std::ranges::count(before, range) != 0) {
       continue;
     }
     auto* begin = reinterpret_cast<void*>(range.begin);  // NOLINT(performance-no-int-to-ptr)
