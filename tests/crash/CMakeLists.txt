@@ -1,6 +1,3 @@
-set(CMAKE_UNITY_BUILD ON)
-set(CMAKE_UNITY_BUILD_BATCH_SIZE 0)
-
 add_library(warren-test-ledger STATIC footprint.cpp ledger.cpp sender.cpp stage.cpp)
 target_link_libraries(warren-test-ledger PUBLIC warren-test-support)
 

@@ -1,7 +1,3 @@
-set(CMAKE_UNITY_BUILD ON)
-set(CMAKE_UNITY_BUILD_BATCH_SIZE 0)
-add_compile_options(-O0)
-
 add_library(warren-test-hazards STATIC backlog.cpp privilege.cpp timed_waits.cpp)
 target_link_libraries(warren-test-hazards PUBLIC warren-test-ledger)
 
