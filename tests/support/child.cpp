@@ -110,7 +110,7 @@ Child::Child(const std::function<void(const Channel&)>& body) {
 
   const pid_t parent = ::getpid();
   std::fflush(nullptr);
-  pid_ = checked("fork", ::fork);
+  pid_ = static_cast<pid_t>(checked("fork", ::fork));
   if (pid_ == 0) {
     ::prctl(PR_SET_PDEATHSIG, SIGKILL);
     if (::getppid() != parent) {
