@@ -1,17 +1,14 @@
-add_executable(warren_cli
-  admin.cpp
-  child.cpp
-  command_line.cpp
-  descriptor.cpp
-  hangup_watch.cpp
-  listing.cpp
-  main.cpp
-  printer.cpp
-  quantity.cpp
-  receive.cpp
-  send.cpp
-  signals.cpp
-  text.cpp)
-set_target_properties(warren_cli PROPERTIES OUTPUT_NAME warren)
+add_library(warren_text STATIC quantity.cpp text.cpp)
+set_target_properties(warren_text PROPERTIES UNITY_BUILD ON)
+target_include_directories(warren_text PUBLIC ${PROJECT_SOURCE_DIR}/include)
+target_link_libraries(warren_text PUBLIC fmt::fmt)
+
+file(GLOB sources CONFIGURE_DEPENDS *.cpp)
+list(FILTER sources EXCLUDE REGEX "/(quantity|text)\\.cpp$")
+add_executable(warren_cli ${sources})
+set_target_properties(warren_cli PROPERTIES OUTPUT_NAME warren
+                                            UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 0)
+# CLI11 is slow to compile, and gains nothing from the optimiser.
+set_source_files_properties(parser.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON COMPILE_OPTIONS -O0)
 target_link_libraries(warren_cli PRIVATE
-  warren::warren CLI11::CLI11 fmt::fmt nlohmann_json::nlohmann_json)
+  warren::broker warren_text CLI11::CLI11 nlohmann_json::nlohmann_json)

@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include "consent.hpp"
 #include "descriptor.hpp"
 #include "text.hpp"
 #include "verbs.hpp"
@@ -34,28 +35,41 @@ void declare_queue(const Client& mq, const Invocation& args) {
 }
 
 void purge_queue(const Client& mq, const Invocation& args) {
-  write_output(fmt::format("{}\n", mq.existing_queue(*args.queue).purge()));
+  const Queue queue = mq.existing_queue(*args.queue);
+  ask_first(args, fmt::format("Drop the {} of queue {}?",
+                              counted(queue.stats().ready, "unclaimed message"),
+                              in_quotes(queue.name())));
+  write_output(fmt::format("{}\n", queue.purge()));
 }
 
 void delete_queue(const Client& mq, const Invocation& args) {
-  mq.existing_queue(*args.queue).remove();
+  const Queue queue = mq.existing_queue(*args.queue);
+  // The daemon counts these, since it can do so for a damaged queue too.
+  const QueueStats stats = mq.queues(queue.name()).at(0).stats;
+  ask_first(args, fmt::format("Delete queue {}, which has {} and {}?", in_quotes(queue.name()),
+                              counted(stats.ready + stats.held, "message"),
+                              counted(stats.consumers, "consumer")));
+  queue.remove();
 }
 
 void declare_exchange(const Client& mq, const Invocation& args) { open_exchange(mq, args); }
 
 void delete_exchange(const Client& mq, const Invocation& args) {
-  mq.exchange(*args.exchange).remove();
+  const ExchangeInfo exchange = mq.exchanges(*args.exchange).at(0);
+  ask_first(args, fmt::format("Delete exchange {}, which has {}?", in_quotes(exchange.name),
+                              counted(exchange.bindings, "binding")));
+  mq.exchange(exchange.name).remove();
 }
 
 void bind(const Client& mq, const Invocation& args) {
   // The exchange comes first, so that a slip in its name leaves no new queue behind.
   const Exchange exchange = open_exchange(mq, args);
-  open_queue(mq, args).bind(exchange, args.key);
+  open_queue(mq, args).bind(exchange, args.key.value_or(""));
 }
 
 void unbind(const Client& mq, const Invocation& args) {
   const Exchange exchange = mq.exchange(*args.exchange);
-  mq.existing_queue(*args.queue).unbind(exchange, args.key);
+  mq.existing_queue(*args.queue).unbind(exchange, args.key.value_or(""));
 }
 
 }  // namespace warren::cli

@@ -28,7 +28,7 @@ constexpr std::string_view output_name = "the command's output";
 
 std::vector<std::string> environment(const Invocation& args, const Delivery& message) {
   std::vector<std::string> entries{
-      fmt::format("WARREN_DIR={}", std::filesystem::absolute(args.connection.dir).native()),
+      fmt::format("WARREN_DIR={}", args.dir().native()),
       fmt::format("WARREN_QUEUE={}", message.queue()),
       fmt::format("WARREN_EXCHANGE={}", message.exchange()),
       fmt::format("WARREN_KEY={}", message.key()),

@@ -2,29 +2,16 @@
 
 #include <fmt/core.h>
 
-#include <CLI/App.hpp>
-#include <CLI/Config.hpp>
-#include <CLI/Formatter.hpp>
-#include <algorithm>
-#include <functional>
 #include <stdexcept>
 
-#include "descriptor.hpp"
+#include "choice.hpp"
+#include "consent.hpp"
 #include "quantity.hpp"
 #include "text.hpp"
 #include "verbs.hpp"
 
 namespace warren::cli {
 namespace {
-
-/// Starts a word that CLI11 must take as it is, rather than as a flag, a list in brackets or "++".
-/// No real word can hold this byte.
-constexpr char literal = '\0';
-
-std::string unmarked(std::string word) {
-  std::erase(word, literal);
-  return word;
-}
 
 std::pair<std::string, std::string> parse_header(const std::string& text) {
   const std::size_t equals = text.find('=');
@@ -34,355 +21,266 @@ std::pair<std::string, std::string> parse_header(const std::string& text) {
   return {text.substr(0, equals), text.substr(equals + 1)};
 }
 
-/// Parses one of a few words, spelt with '-' or '_'.
-template <class Value>
-auto one_of(std::vector<std::pair<std::string, Value>> choices) {
-  return [choices = std::move(choices)](std::string word) {
-    std::ranges::replace(word, '_', '-');
-    std::string names;
-    for (const auto& [name, value] : choices) {
-      if (name == word) {
-        return value;
-      }
-      names += (names.empty() ? "" : ", ") + name;
-    }
-    throw std::invalid_argument(fmt::format("{} is not one of {}", in_quotes(word), names));
-  };
+Verb on_queue(Verb verb) {
+  verb.value("QUEUE", "", "The queue's name", verb.args().queue).required();
+  return verb;
 }
 
-/// Adds one verb's flags, each of which writes to the invocation.
-class Verb {
- public:
-  Verb(CLI::App& app, Invocation& args) : app_(app), args_(args) {}
+Verb on_exchange(Verb verb) {
+  verb.value("EXCHANGE", "", "The exchange's name", verb.args().exchange).required();
+  return verb;
+}
 
-  /// An option or, with a name in capitals, a positional argument.
-  CLI::Option* option(const std::string& name, const std::string& type, const std::string& help,
-                      std::function<void(const std::string&)> take) {
-    const auto take_all = [name, take = std::move(take)](const CLI::results_t& words) {
-      try {
-        std::ranges::for_each(words, take, unmarked);
-      } catch (const std::invalid_argument& error) {
-        throw CLI::ValidationError(name, error.what());
-      }
-      return true;
-    };
-    return app_.add_option(name, take_all, help)->type_name(type);
-  }
+void add_key(const Verb& verb) {
+  verb.value("KEY", "", "A fanout exchange needs none", verb.args().key);
+}
 
-  template <class Target, class Parse = std::identity>
-  CLI::Option* value(const std::string& name, const std::string& type, const std::string& help,
-                     Target& target, Parse parse = {}) {
-    return option(name, type, help, [&target, parse = std::move(parse)](const std::string& word) {
-      target = parse(word);
-    });
-  }
+void add_keys(const Verb& verb, const std::string& help) {
+  verb.option("KEY", "", help,
+              [&args = verb.args()](const std::string& word) { args.keys.push_back(word); })
+      .many();
+}
 
-  template <class Target, class Value>
-  CLI::Option* flag(const std::string& name, const std::string& help, Target& target, Value set) {
-    return app_.add_flag_callback(name, [&target, set] { target = set; }, help);
-  }
+void add_body(const Verb& verb) {
+  verb.value("BODY", "", "Standard input by default", verb.args().body);
+}
 
-  Verb& queue() {
-    value("QUEUE", "", "The queue's name", args_.queue)->required();
-    return *this;
-  }
+Flag add_type(const Verb& verb) {
+  return add_choice<ExchangeType>(verb, "--type", "Declare the exchange", verb.args().exchange_type,
+                                  {{"direct", ExchangeType::direct},
+                                   {"fanout", ExchangeType::fanout},
+                                   {"topic", ExchangeType::topic}});
+}
 
-  Verb& exchange() {
-    value("EXCHANGE", "", "The exchange's name", args_.exchange)->required();
-    return *this;
-  }
+void add_timeout(const Verb& verb, const std::string& help) {
+  verb.value("--timeout", "DURATION", help, verb.args().timeout, parse_duration);
+}
 
-  CLI::Option* key() { return value("KEY", "", "A fanout exchange needs none", args_.key); }
+void add_name(const Verb& verb) {
+  verb.value("--name", "NAME", "What listings and logs call this client",
+             verb.args().connection.name);
+}
 
-  void body() { value("BODY", "", "Standard input by default", args_.body); }
+Flag add_raw(const Verb& verb) {
+  return verb.flag("--raw", "Print the exact bytes, and no newline", verb.args().format,
+                   Format::raw);
+}
 
-  CLI::Option* type() {
-    return value("--type", "direct|fanout|topic", "Declare the exchange", args_.exchange_type,
-                 one_of<ExchangeType>({{"direct", ExchangeType::direct},
-                                       {"fanout", ExchangeType::fanout},
-                                       {"topic", ExchangeType::topic}}));
-  }
+void add_formats(const Verb& verb) {
+  const Flag json = verb.json();
+  const Flag raw = add_raw(verb).excludes(json);
+  verb.flag("-0,--null", "End each body with NUL", verb.args().format, Format::null)
+      .excludes(json)
+      .excludes(raw);
+}
 
-  void timeout(const std::string& help) {
-    value("--timeout", "DURATION", help, args_.timeout, parse_duration);
-  }
+void add_capacity(const Verb& verb) {
+  QueueOptions& options = verb.args().queue_options;
+  add_choice<Overflow>(verb, "--overflow", "What a full queue does to a publish", options.overflow,
+                       {{"block", Overflow::block},
+                        {"reject", Overflow::reject},
+                        {"drop-oldest", Overflow::drop_oldest}});
+  verb.value("--max-bytes", "SIZE", "The room for messages; 256M by default", options.max_bytes,
+             parse_size);
+  verb.value("--max-messages", "N", "The most unclaimed messages", options.max_messages,
+             parse_count);
+}
 
-  CLI::Option* json() { return flag("--json", "Print JSON", args_.format, Format::json); }
+void add_dispatch(const Verb& verb) {
+  ConsumeOptions& options = verb.args().consume_options;
+  add_choice<Dispatch>(verb, "--dispatch", "Take messages when ready for them, or in turn",
+                       options.dispatch,
+                       {{"fair", Dispatch::fair}, {"round-robin", Dispatch::round_robin}});
+  verb.value("--prefetch", "N", "The most unacked messages to hold", options.prefetch, parse_count);
+}
 
-  CLI::Option* raw() {
-    return flag("--raw", "Print the exact bytes, and no newline", args_.format, Format::raw);
-  }
+void add_count(const Verb& verb, const std::string& help = "Exit after N messages") {
+  verb.value("--count", "N", help, verb.args().count, parse_count);
+}
 
-  void capacity() {
-    QueueOptions& options = args_.queue_options;
-    value("--overflow", "block|reject|drop-oldest", "What a full queue does to a publish",
-          options.overflow,
-          one_of<Overflow>({{"block", Overflow::block},
-                            {"reject", Overflow::reject},
-                            {"drop-oldest", Overflow::drop_oldest}}));
-    value("--max-bytes", "SIZE", "The room for messages; 256M by default", options.max_bytes,
-          parse_size);
-    value("--max-messages", "N", "The most unclaimed messages", options.max_messages, parse_count);
-  }
+void add_printing(const Verb& verb) {
+  add_count(verb);
+  add_timeout(verb, "The longest wait for one message; an error only if --count is not reached");
+  add_formats(verb);
+  add_name(verb);
+}
 
-  void dispatch() {
-    value("--dispatch", "fair|round-robin", "Take messages when ready for them, or in turn",
-          args_.consume_options.dispatch,
-          one_of<Dispatch>({{"fair", Dispatch::fair}, {"round-robin", Dispatch::round_robin}}));
-    value("--prefetch", "N", "The most unacked messages to hold", args_.consume_options.prefetch,
-          parse_count);
-  }
+void add_receiving(const Verb& verb) {
+  add_printing(verb);
+  verb.runs_command()
+      .explain(
+          "End with `-- COMMAND...` to run it for each message instead of printing. It gets the\n"
+          "body on standard input, and its exit status 0 acks.")
+      .check([](const Invocation& args) {
+        if (!args.command.empty() && args.format != Format::text) {
+          throw std::invalid_argument("--json, --raw and --null do not go with a COMMAND");
+        }
+      });
+}
 
-  void count() { value("--count", "N", "Exit after N messages", args_.count, parse_count); }
-
-  void receiving() {
-    count();
-    timeout("The longest wait for one message; an error only if --count is not reached");
-    CLI::Option* as_json = json();
-    CLI::Option* as_raw = raw()->excludes(as_json);
-    flag("-0,--null", "End each body with NUL", args_.format, Format::null)
-        ->excludes(as_json)
-        ->excludes(as_raw);
-    app_.footer(
-        "End with `-- COMMAND...` to run it for each message instead of printing. It gets the\n"
-        "body on standard input, and its exit status 0 acks.");
-  }
-
-  CLI::App& app() { return app_; }
-
- private:
-  CLI::App& app_;
-  Invocation& args_;
-};
-
-class CommandLine {
- public:
-  CommandLine() {
-    app_.set_version_flag("--version", fmt::format("warren {}", version()));
-    app_.footer("Exit codes: 0 done, 1 failed, 2 usage, 3 no broker, 4 timed out.");
-    app_.get_formatter()->column_width(34);
-    app_.require_subcommand(0, 1)->allow_extras();
-    add_dir(app_);
-    add_publish();
-    add_receivers();
-    add_queue_verbs();
-    add_exchange_verbs();
-    add_routing_verbs();
-    add_verb(app_, "status", "Describe the broker, once it is up", status).json();
-    add_connection_flags();
-  }
-
-  std::optional<Invocation> parse(std::vector<std::string> words) {
-    try {
-      mark_literals(words);
-      std::ranges::reverse(words);
-      app_.parse(words);
-      check();
-      return args_;
-    } catch (const CLI::CallForHelp&) {
-      write_output(app_.help());
-    } catch (const CLI::CallForVersion& answer) {
-      write_output(fmt::format("{}\n", answer.what()));
-    } catch (const CLI::ParseError& error) {
-      throw Error(Errc::invalid_argument,
-                  fmt::format("{}\nSee `{} --help`.", error.what(), path()));
+void check_destination(Invocation& args) {
+  if (args.exchange) {
+    if (args.body) {
+      throw std::invalid_argument("with --exchange, give only a BODY; a key goes in --key");
     }
-    return {};
+    args.body = std::exchange(args.queue, {});
+  } else if (!args.queue && args.format != Format::json) {
+    throw std::invalid_argument("name a QUEUE, or use --exchange");
   }
+}
 
- private:
-  using Action = decltype(Invocation::verb);
+void add_publish(const Verb& program) {
+  const Verb verb = program.add("publish", "Send a message to a queue or an exchange", publish);
+  Invocation& args = verb.args();
+  verb.value("QUEUE", "", "The queue's name; left out with --exchange", args.queue);
+  add_body(verb);
+  const Flag exchange = verb.value("--exchange", "NAME", "Send to this exchange", args.exchange);
+  verb.value("--key", "KEY", "The routing key", args.key).needs(exchange);
+  add_type(verb).needs(exchange);
+  const Flag lines = verb.flag("--lines", "Make each line a message", args.separator, '\n');
+  const Flag null =
+      verb.flag("-0,--null", "Split the input at NUL bytes", args.separator, '\0').excludes(lines);
+  verb.flag("--json", "Read lines as `consume --json` prints them", args.format, Format::json)
+      .excludes(lines)
+      .excludes(null);
+  verb.option("--header", "NAME=VALUE", "Add a header; may be repeated",
+              [&args](const std::string& word) { args.headers.push_back(parse_header(word)); })
+      .many();
+  verb.value("--content-type", "TEXT", "What the body is", args.content_type);
+  verb.value("--correlation-id", "TEXT", "Pairs a reply with its request", args.correlation_id);
+  verb.value("--reply-to", "QUEUE", "Where replies go", args.reply_to);
+  verb.flag("--mandatory", "Fail if a message reaches no queue", args.mandatory, true);
+  verb.flag("--skip-full", "Let a full queue miss the message", args.skip_full, true);
+  add_timeout(verb, "How long to wait for room in a full queue; 5s by default");
+  add_name(verb);
+  verb.check(check_destination)
+      .explain("With --json and no destination, each message goes where it first went.")
+      .examples({"warren publish jobs 'resize 7'",
+                 "tail -F app.log | warren publish --exchange logs --type topic --key app --lines",
+                 "warren publish --json < recorded.jsonl"});
+}
 
-  Verb add_verb(CLI::App& parent, const std::string& name, const std::string& help, Action action) {
-    CLI::App& app = *verbs_.emplace_back(parent.add_subcommand(name, help));
-    app.callback([this, action] { args_.verb = action; });
-    return {app, args_};
-  }
+void add_receivers(const Verb& program) {
+  const Verb consumer =
+      on_queue(program.add("consume", "Print a queue's messages, a line each", consume));
+  add_receiving(consumer);
+  add_dispatch(consumer);
+  consumer.examples({"warren consume jobs -- ./resize", "warren consume jobs --count 10 --json",
+                     "warren consume jobs --timeout 0 > drained.txt"});
 
-  void add_dir(CLI::App& app) {
-    Verb(app, args_)
-        .value("--dir", "DIR", "The broker's directory; $WARREN_DIR by default",
-               args_.connection.dir);
-  }
+  const Verb subscriber =
+      on_exchange(program.add("subscribe", "Print what an exchange routes from now on", subscribe));
+  add_keys(subscriber, "Keys or patterns; by default all of a fanout or topic exchange");
+  add_type(subscriber);
+  add_receiving(subscriber);
+  add_capacity(subscriber);
+  subscriber.examples(
+      {"warren subscribe news --type fanout", "warren subscribe sites '*.com' 'www.#'"});
 
-  void add_connection_flags() {
-    for (CLI::App* app : verbs_) {
-      add_dir(*app);
-      const bool has_timeout = app->get_option_no_throw("--timeout") != nullptr;
-      Verb(*app, args_)
-          .value(has_timeout ? "--connect-timeout" : "--timeout,--connect-timeout", "DURATION",
-                 "How long to wait for the broker; 5s by default", args_.connection.timeout,
-                 parse_duration);
-    }
-  }
+  const Verb caller = on_queue(program.add("call", "Send a request and print the reply", call));
+  add_body(caller);
+  add_timeout(caller, "How long to wait for the reply; 5s by default");
+  add_raw(caller);
+  caller.examples({"warren call shout hello"});
 
-  void add_publish() {
-    Verb verb = add_verb(app_, "publish", "Send a message to a queue or an exchange", publish);
-    verb.value("QUEUE", "", "The queue's name; left out with --exchange", args_.queue);
-    verb.body();
-    CLI::Option* exchange =
-        verb.value("--exchange", "NAME", "Send to this exchange", args_.exchange);
-    verb.value("--key", "KEY", "The routing key", args_.key)->needs(exchange);
-    verb.type()->needs(exchange);
-    CLI::Option* lines = verb.flag("--lines", "Make each line a message", args_.separator, '\n');
-    verb.flag("-0,--null", "Split the input at NUL bytes", args_.separator, '\0')->excludes(lines);
-    verb.option("--header", "NAME=VALUE", "Add a header; may be repeated",
-                [this](const std::string& word) { args_.headers.push_back(parse_header(word)); })
-        ->take_all();
-    verb.value("--content-type", "TEXT", "What the body is", args_.content_type);
-    verb.value("--correlation-id", "TEXT", "Pairs a reply with its request", args_.correlation_id);
-    verb.value("--reply-to", "QUEUE", "Where replies go", args_.reply_to);
-    verb.flag("--mandatory", "Fail if a message reaches no queue", args_.mandatory, true);
-    verb.flag("--skip-full", "Let a full queue miss the message", args_.skip_full, true);
-    verb.timeout("How long to wait for room in a full queue; 5s by default");
-  }
+  const Verb server =
+      on_queue(program.add("serve", "Answer requests with a command's output", serve));
+  add_count(server);
+  add_dispatch(server);
+  add_name(server);
+  server.runs_command()
+      .check([](const Invocation& args) {
+        if (args.command.empty()) {
+          throw std::invalid_argument("end with `-- COMMAND...`, the program that answers");
+        }
+      })
+      .explain(
+          "End with `-- COMMAND...`. It gets the request on standard input, and its output is the\n"
+          "reply. Any exit status but 0 fails the call.")
+      .examples({"warren serve shout -- tr a-z A-Z"});
+}
 
-  void add_receivers() {
-    Verb consumer = add_verb(app_, "consume", "Print a queue's messages, a line each", consume);
-    consumer.queue().receiving();
-    consumer.dispatch();
+void add_queue_verbs(const Verb& program) {
+  const Verb group = program.group("queue", "Declare, look at, purge or delete queues");
+  const Verb declare =
+      on_queue(group.add("declare", "Create a queue, or check its options", declare_queue));
+  QueueOptions& options = declare.args().queue_options;
+  add_capacity(declare);
+  declare.flag("--auto-delete", "Delete the queue when its last consumer leaves",
+               options.auto_delete, true);
+  declare.flag("--preallocate", "Commit all its memory now, and keep it", options.preallocate,
+               true);
+  declare.examples({"warren queue declare prices --max-messages 1 --overflow drop-oldest"});
 
-    Verb subscriber =
-        add_verb(app_, "subscribe", "Print what an exchange routes from now on", subscribe);
-    subscriber.exchange()
-        .option("KEY", "", "Keys or patterns; by default all of a fanout or topic exchange",
-                [this](const std::string& word) { args_.keys.push_back(word); })
-        ->expected(0, -1)
-        ->allow_extra_args();
-    subscriber.type();
-    subscriber.receiving();
-    subscriber.capacity();
+  group.add("list", "List the queues", list_queues)
+      .examples({"warren queue list", "warren queue list | sort -t $'\\t' -k2,2nr | head"})
+      .json();
+  on_queue(group.add("show", "Print a queue's counters, options, bindings and clients", show_queue))
+      .examples({"warren queue show jobs"})
+      .json();
+  add_yes(
+      on_queue(group.add("purge", "Drop the unclaimed messages, and print how many", purge_queue))
+          .examples({"warren queue purge jobs --yes"}));
+  add_yes(on_queue(group.add("delete", "Delete a queue with its messages", delete_queue))
+              .examples({"warren queue delete jobs"}));
+}
 
-    Verb caller = add_verb(app_, "call", "Send a request and print the reply", call);
-    caller.queue().body();
-    caller.timeout("How long to wait for the reply; 5s by default");
-    caller.raw();
+void add_exchange_verbs(const Verb& program) {
+  const Verb group = program.group("exchange", "Declare, list, show or delete exchanges");
+  add_type(on_exchange(group.add("declare", "Create an exchange", declare_exchange))
+               .examples({"warren exchange declare sites --type topic"}))
+      .required();
+  group.add("list", "List the exchanges", list_exchanges).examples({"warren exchange list"}).json();
+  on_exchange(group.add("show", "Print an exchange with its bindings", show_exchange))
+      .examples({"warren exchange show sites"})
+      .json();
+  add_yes(on_exchange(group.add("delete", "Delete an exchange with its bindings", delete_exchange))
+              .examples({"warren exchange delete sites"}));
+}
 
-    Verb server = add_verb(app_, "serve", "Answer requests with a command's output", serve);
-    server.queue().count();
-    server.dispatch();
-    server.app().footer(
-        "End with `-- COMMAND...`. It gets the request on standard input, and its output is the\n"
-        "reply. Any exit status but 0 fails the call.");
-  }
+void add_routing_verbs(const Verb& program) {
+  const Verb binder =
+      on_queue(on_exchange(program.add("bind", "Route an exchange's messages to a queue", bind)));
+  add_key(binder);
+  add_type(binder);
+  binder.examples({"warren bind sites shops '*.com' --type topic"});
 
-  CLI::App& add_group(const std::string& name, const std::string& help) {
-    CLI::App& group = *app_.add_subcommand(name, help)->require_subcommand(0, 1);
-    add_dir(group);
-    return group;
-  }
+  add_key(on_queue(on_exchange(program.add("unbind", "Remove a binding", unbind)))
+              .examples({"warren unbind sites shops '*.com'"}));
 
-  void add_queue_verbs() {
-    CLI::App& group = add_group("queue", "Declare, list, show, purge or delete queues");
-    Verb declare =
-        add_verb(group, "declare", "Create a queue, or check its options", declare_queue);
-    declare.queue().capacity();
-    declare.flag("--auto-delete", "Delete the queue when its last consumer leaves",
-                 args_.queue_options.auto_delete, true);
-    declare.flag("--preallocate", "Commit all its memory now, and keep it",
-                 args_.queue_options.preallocate, true);
-    add_verb(group, "list", "List the queues", list_queues).json();
-    add_verb(group, "show", "Print a queue's counters, options and bindings", show_queue)
-        .queue()
-        .json();
-    add_verb(group, "purge", "Drop the unclaimed messages, and print how many", purge_queue)
-        .queue();
-    add_verb(group, "delete", "Delete a queue with its messages", delete_queue).queue();
-  }
+  const Verb router =
+      on_exchange(program.add("route", "Print the queues that a key would reach", route));
+  add_key(router);
+  router.flag("--explain", "Name each binding that matched", router.args().explain, true);
+  router.json();
+  router.examples({"warren route sites www.example.com --explain"});
+}
 
-  void add_exchange_verbs() {
-    CLI::App& group = add_group("exchange", "Declare, list, show or delete exchanges");
-    add_verb(group, "declare", "Create an exchange", declare_exchange)
-        .exchange()
-        .type()
-        ->required();
-    add_verb(group, "list", "List the exchanges", list_exchanges).json();
-    add_verb(group, "show", "Print an exchange with its bindings", show_exchange).exchange().json();
-    add_verb(group, "delete", "Delete an exchange with its bindings", delete_exchange).exchange();
-  }
-
-  void add_routing_verbs() {
-    Verb binder = add_verb(app_, "bind", "Route an exchange's messages to a queue", bind);
-    binder.exchange().queue().key();
-    binder.type();
-    add_verb(app_, "unbind", "Remove a binding", unbind).exchange().queue().key();
-    Verb router = add_verb(app_, "route", "Print the queues that a key would reach", route);
-    router.exchange().key();
-    router.json();
-  }
-
-  /// What follows "--" is the command for the verbs that run one, and literal words for the rest.
-  void mark_literals(std::vector<std::string>& words) {
-    const auto dashes = std::ranges::find(words, "--");
-    for (auto word = words.begin(); word != dashes; ++word) {
-      if (word->empty() || *word == "++" || word->starts_with('[')) {
-        word->insert(0, 1, literal);
-      }
-    }
-    if (dashes == words.end()) {
-      return;
-    }
-    const std::string& verb = words.front() == "--dir" && words.size() > 2 ? words[2]
-                              : words.front().starts_with("--dir=")        ? words[1]
-                                                                           : words[0];
-    if (verb == "consume" || verb == "subscribe" || verb == "serve") {
-      args_.command.assign(dashes + 1, words.end());
-      words.erase(dashes, words.end());
-      if (args_.command.empty()) {
-        throw CLI::ValidationError("a COMMAND must follow `--`");
-      }
-    } else {
-      std::for_each(dashes + 1, words.end(), [](std::string& word) { word.insert(0, 1, literal); });
-      words.erase(dashes);
-    }
-  }
-
-  /// The rules that join several arguments.
-  void check() {
-    if (const std::vector<std::string> extras = app_.remaining(true); !extras.empty()) {
-      const std::string_view kind = extras[0].starts_with('-') ? "unknown flag"
-                                    : args_.verb == nullptr    ? "unknown verb"
-                                                               : "one argument too many:";
-      throw CLI::ValidationError(fmt::format("{} {}", kind, in_quotes(unmarked(extras[0]))));
-    }
-    if (args_.verb == nullptr) {
-      throw CLI::ValidationError("a verb is needed");
-    }
-    if (args_.verb == publish && args_.exchange) {
-      if (args_.body) {
-        throw CLI::ValidationError("with --exchange, give only a BODY; a key goes in --key");
-      }
-      args_.body = std::exchange(args_.queue, {});
-    } else if (args_.verb == publish && !args_.queue) {
-      throw CLI::ValidationError("name a QUEUE, or use --exchange");
-    }
-    if (args_.verb == serve && args_.command.empty()) {
-      throw CLI::ValidationError("end with `-- COMMAND...`, the program that answers");
-    }
-    if (!args_.command.empty() && args_.format != Format::text) {
-      throw CLI::ValidationError("--json, --raw and --null do not go with a COMMAND");
-    }
-  }
-
-  /// The verbs read so far, such as "warren queue declare".
-  std::string path() const {
-    std::string words = app_.get_name();
-    for (const CLI::App* app = &app_; !app->get_subcommands().empty();) {
-      app = app->get_subcommands().front();
-      words += ' ' + app->get_name();
-    }
-    return words;
-  }
-
-  Invocation args_;
-  CLI::App app_{"Send and receive messages through a warren broker.", "warren"};
-  std::vector<CLI::App*> verbs_;
-};
+void add_client_verbs(const Verb& program) {
+  const Verb group = program.group("client", "List or show the connected processes");
+  group.add("list", "List the clients, with how much each holds", list_clients)
+      .examples({"warren client list"})
+      .json();
+  const Verb shower = group.add("show", "Print what a client consumes and holds", show_client);
+  shower.value("CLIENT", "", "Its process id or its name", shower.args().client).required();
+  shower.examples({"warren client show 4711"}).json();
+}
 
 }  // namespace
 
-std::optional<Invocation> parse_command_line(std::vector<std::string> words) {
-  return CommandLine().parse(std::move(words));
+void define_verbs(Verb& program) {
+  add_publish(program);
+  add_receivers(program);
+  add_queue_verbs(program);
+  add_exchange_verbs(program);
+  add_routing_verbs(program);
+  add_client_verbs(program);
+  program.add("status", "Describe the broker, once it is up", status)
+      .examples({"warrend & warren status && echo ready"})
+      .json();
+  program.explain("Exit codes: 0 done, 1 failed, 2 usage, 3 no broker, 4 timed out.")
+      .examples({"warren publish jobs 'resize 7'", "warren consume jobs -- ./resize", "warren top",
+                 "warren queue declare --help"});
 }
 
 }  // namespace warren::cli

@@ -1,15 +1,10 @@
 #pragma once
 
-#include <optional>
-#include <string>
-#include <vector>
-
-#include "invocation.hpp"
+#include "parser.hpp"
 
 namespace warren::cli {
 
-/// Reads the words after the program's name. Empty once `--help` or `--version` is answered; a
-/// usage error is `Errc::invalid_argument`.
-std::optional<Invocation> parse_command_line(std::vector<std::string> words);
+/// Gives the program every verb and flag.
+void define_verbs(Verb& program);
 
 }  // namespace warren::cli

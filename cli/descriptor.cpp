@@ -8,6 +8,7 @@
 
 #include <array>
 #include <cerrno>
+#include <csignal>
 #include <system_error>
 #include <utility>
 
@@ -24,6 +25,21 @@ bool may_retry(int fd, short event) {
   }
   pollfd wanted{fd, event, 0};
   return ::poll(&wanted, 1, -1) >= 0 || errno == EINTR;
+}
+
+bool read_block(int fd, std::string& buffer, std::string_view source, bool stoppable) {
+  std::array<char, 65536> block;
+  while (!stoppable || stop_signal() == 0) {
+    const ssize_t size = ::read(fd, block.data(), block.size());
+    if (size >= 0) {
+      buffer.append(block.data(), static_cast<std::size_t>(size));
+      return size > 0;
+    }
+    if (!may_retry(fd, POLLIN)) {
+      fail(fmt::format("read {}", source));
+    }
+  }
+  return false;
 }
 
 }  // namespace
@@ -55,17 +71,11 @@ void reserve_standard_streams() {
 }
 
 bool read_some(int fd, std::string& buffer, std::string_view source) {
-  std::array<char, 65536> block;
-  while (true) {
-    const ssize_t size = ::read(fd, block.data(), block.size());
-    if (size >= 0) {
-      buffer.append(block.data(), static_cast<std::size_t>(size));
-      return size > 0;
-    }
-    if (!may_retry(fd, POLLIN)) {
-      fail(fmt::format("read {}", source));
-    }
-  }
+  return read_block(fd, buffer, source, false);
+}
+
+bool read_unless_stopped(int fd, std::string& buffer, std::string_view source) {
+  return read_block(fd, buffer, source, true);
 }
 
 void read_to_end(int fd, std::string& buffer, std::string_view source) {
@@ -78,6 +88,8 @@ bool write_all(int fd, std::string_view bytes, std::string_view target) {
     const ssize_t size = ::write(fd, bytes.data(), bytes.size());
     if (size >= 0) {
       bytes.remove_prefix(static_cast<std::size_t>(size));
+    } else if (errno == EPIPE) {
+      request_stop(SIGPIPE);
     } else if (!may_retry(fd, POLLOUT)) {
       fail(fmt::format("write to {}", target));
     }
@@ -92,6 +104,14 @@ bool write_output(std::string_view bytes) {
 bool output_is_pipe() {
   struct stat status{};
   return ::fstat(STDOUT_FILENO, &status) == 0 && S_ISFIFO(status.st_mode);
+}
+
+std::optional<std::uint64_t> size_of_file(int fd) {
+  struct stat status{};
+  if (::fstat(fd, &status) != 0 || !S_ISREG(status.st_mode)) {
+    return {};
+  }
+  return status.st_size;
 }
 
 }  // namespace warren::cli

@@ -6,7 +6,8 @@
 
 #include <array>
 #include <csignal>
-#include <stdexcept>
+
+#include "signals.hpp"
 
 namespace warren::cli {
 namespace {
@@ -16,15 +17,14 @@ constexpr pollfd hangup{STDOUT_FILENO, 0, 0};
 
 }  // namespace
 
-void require_reader() {
+void stop_without_reader() {
   pollfd output = hangup;
   if (output_is_pipe() && ::poll(&output, 1, 0) > 0) {
-    throw std::runtime_error(
-        "standard output was closed; use --count to take only as many messages as will be read");
+    request_stop(SIGPIPE);
   }
 }
 
-HangupWatch::HangupWatch(const Client& mq) : cancel_(::eventfd(0, EFD_CLOEXEC), "eventfd") {
+HangupWatch::HangupWatch() : cancel_(::eventfd(0, EFD_CLOEXEC), "eventfd") {
   if (!output_is_pipe()) {
     return;
   }
@@ -33,10 +33,10 @@ HangupWatch::HangupWatch(const Client& mq) : cancel_(::eventfd(0, EFD_CLOEXEC), 
   sigset_t previous;
   ::sigfillset(&all);
   ::pthread_sigmask(SIG_SETMASK, &all, &previous);
-  thread_ = std::thread([mq, cancel = cancel_.get()] {
+  thread_ = std::thread([cancel = cancel_.get()] {
     std::array<pollfd, 2> watched{hangup, pollfd{cancel, POLLIN, 0}};
     if (::poll(watched.data(), watched.size(), -1) > 0 && watched[0].revents != 0) {
-      mq.stop();
+      request_stop(SIGPIPE);
     }
   });
   ::pthread_sigmask(SIG_SETMASK, &previous, nullptr);

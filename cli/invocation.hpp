@@ -3,6 +3,8 @@
 #include <chrono>
 #include <cstddef>
 #include <cstdint>
+#include <filesystem>
+#include <functional>
 #include <optional>
 #include <string>
 #include <utility>
@@ -15,15 +17,22 @@ enum class Format : std::uint8_t { text, json, null, raw };
 
 /// What a command line asks for. Each verb reads the members that it has flags for.
 struct Invocation {
-  void (*verb)(const Client&, const Invocation&) = nullptr;
+  std::function<void(const Invocation&)> verb;
   ConnectOptions connection;
+
+  std::filesystem::path dir() const {
+    return std::filesystem::absolute(connection.dir.empty() ? default_dir() : connection.dir);
+  }
 
   std::optional<std::string> queue;
   QueueOptions queue_options;
   std::optional<std::string> exchange;
   std::optional<ExchangeType> exchange_type;
-  std::string key;
+  std::optional<std::string> key;
   std::vector<std::string> keys;
+  std::string client;
+  bool explain = false;
+  bool yes = false;
 
   /// Unset means standard input.
   std::optional<std::string> body;

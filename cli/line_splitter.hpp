@@ -47,8 +47,8 @@ class LineSplitter {
     first_ = false;
     if (line.starts_with("\xff\xfe") || line.starts_with("\xfe\xff")) {
       throw std::runtime_error(
-          "the input is UTF-16, which --lines cannot split; pipe it through `iconv -f UTF-16 -t "
-          "UTF-8`");
+          "the input is UTF-16, which cannot be split into lines; pipe it through `iconv -f "
+          "UTF-16 -t UTF-8`");
     }
     constexpr std::string_view mark = "\xef\xbb\xbf";
     return line.substr(line.starts_with(mark) ? mark.size() : 0);

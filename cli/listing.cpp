@@ -1,87 +1,18 @@
-#include <fmt/format.h>
+#include <fmt/core.h>
 
 #include <algorithm>
-#include <cctype>
 #include <string>
 #include <vector>
+#include <warren/inspector.hpp>
 
 #include "descriptor.hpp"
-#include "json.hpp"
+#include "process.hpp"
+#include "report.hpp"
 #include "text.hpp"
 #include "verbs.hpp"
 
-// Each listing is built once as JSON, and its text form is drawn from that.
 namespace warren::cli {
 namespace {
-
-using Row = std::vector<std::string>;
-
-std::string cell(const Json& value) {
-  return value.is_string() ? label(value.get_ref<const std::string&>()) : value.dump();
-}
-
-/// Counts code points, which is the width of most text on a terminal.
-std::size_t width(std::string_view text) {
-  return static_cast<std::size_t>(
-      std::ranges::count_if(text, [](char byte) { return (byte & 0xc0) != 0x80; }));
-}
-
-std::string aligned(const std::vector<Row>& rows) {
-  std::vector<std::size_t> widths(rows.front().size());
-  for (const Row& row : rows) {
-    for (std::size_t i = 0; i < row.size(); ++i) {
-      widths[i] = std::max(widths[i], width(row[i]));
-    }
-  }
-  std::string text;
-  for (const Row& row : rows) {
-    for (std::size_t i = 0; i + 1 < row.size(); ++i) {
-      text.append(row[i]).append(widths[i] - width(row[i]) + 2, ' ');
-    }
-    text.append(row.back()).push_back('\n');
-  }
-  return text;
-}
-
-std::string table(const Json& objects, const Row& columns) {
-  std::vector<Row> rows{columns};
-  for (std::string& heading : rows.front()) {
-    std::ranges::transform(heading, heading.begin(), [](char c) { return std::toupper(c); });
-  }
-  for (const Json& object : objects) {
-    Row& row = rows.emplace_back();
-    for (const std::string& column : columns) {
-      row.push_back(cell(object.at(column)));
-    }
-  }
-  return aligned(rows);
-}
-
-void print_list(const Invocation& args, const Json& objects, const Row& columns) {
-  write_output(args.format == Format::json ? json_line(objects) : table(objects, columns));
-}
-
-/// A line for each member; a nested object's members join them, and bindings follow as a table.
-void print_one(const Invocation& args, const Json& object) {
-  if (args.format == Format::json) {
-    write_output(json_line(object));
-    return;
-  }
-  std::vector<Row> rows;
-  std::string bindings;
-  for (const auto& [name, value] : object.items()) {
-    if (value.is_object()) {
-      for (const auto& [inner_name, inner_value] : value.items()) {
-        rows.push_back({inner_name, cell(inner_value)});
-      }
-    } else if (!value.is_array()) {
-      rows.push_back({name, cell(value)});
-    } else if (!value.empty()) {
-      bindings = '\n' + table(value, {"exchange", "queue", "key"});
-    }
-  }
-  write_output(aligned(rows) + bindings);
-}
 
 Json describe(const QueueOptions& options) {
   Json result = Json::object();
@@ -117,6 +48,24 @@ Json describe(const ExchangeInfo& exchange) {
           {"unroutable", exchange.unroutable}};
 }
 
+Json describe(const Binding& binding) {
+  return {{"exchange", binding.exchange}, {"queue", binding.queue}, {"key", binding.key}};
+}
+
+Json describe(const ClientInfo& client) {
+  std::uint64_t consumers = 0;
+  std::uint64_t held = 0;
+  Json queues = Json::array();
+  for (const Holding& holding : client.holdings) {
+    consumers += holding.consumers;
+    held += holding.held;
+    queues.push_back(
+        {{"queue", holding.queue}, {"consumers", holding.consumers}, {"held", holding.held}});
+  }
+  return {{"pid", client.pid},      {"name", client.name}, {"state", state_of(client)},
+          {"consumers", consumers}, {"held", held},        {"queues", std::move(queues)}};
+}
+
 template <class Info>
 Json describe_each(const std::vector<Info>& infos) {
   Json result = Json::array();
@@ -126,18 +75,24 @@ Json describe_each(const std::vector<Info>& infos) {
   return result;
 }
 
-/// Prints a queue or an exchange, with the bindings whose `end` names it.
+/// A queue or an exchange, with the bindings whose `end` names it.
 template <class Info>
-void show(const Client& mq, const Invocation& args, const Info& info, std::string Binding::* end) {
+Json with_bindings(Inspector& inspector, const Info& info, std::string Binding::* end) {
+  std::vector<Binding> bindings = inspector.bindings();
+  std::erase_if(bindings, [&](const Binding& binding) { return binding.*end != info.name; });
   Json object = describe(info);
-  Json& bindings = object["bindings"] = Json::array();
-  for (const Binding& binding : mq.bindings()) {
-    if (binding.*end == info.name) {
-      bindings.push_back(
-          {{"exchange", binding.exchange}, {"queue", binding.queue}, {"key", binding.key}});
-    }
+  object["bindings"] = describe_each(bindings);
+  return object;
+}
+
+void explain_route(const Invocation& args) {
+  const std::string key = args.key.value_or("");
+  const std::vector<Binding> matched = Inspector(args.dir()).explain(*args.exchange, key);
+  print_list(args, describe_each(matched), {"queue", "key"});
+  if (matched.empty()) {
+    note(fmt::format("no binding of exchange {} matches key {}; `warren exchange show` lists them",
+                     in_quotes(*args.exchange), in_quotes(key)));
   }
-  print_one(args, object);
 }
 
 }  // namespace
@@ -148,7 +103,15 @@ void list_queues(const Client& mq, const Invocation& args) {
 }
 
 void show_queue(const Client& mq, const Invocation& args) {
-  show(mq, args, mq.queues(*args.queue).at(0), &Binding::queue);
+  Inspector inspector(args.dir());
+  Json queue = with_bindings(inspector, mq.queues(*args.queue).at(0), &Binding::queue);
+  Json& clients = queue["clients"] = Json::array();
+  for (const ClientInfo& client : inspector.look(*args.queue).clients) {
+    if (!client.holdings.empty()) {
+      clients.emplace_back(describe(client)).erase("queues");
+    }
+  }
+  print_one(args, queue);
 }
 
 void list_exchanges(const Client& mq, const Invocation& args) {
@@ -156,16 +119,42 @@ void list_exchanges(const Client& mq, const Invocation& args) {
 }
 
 void show_exchange(const Client& mq, const Invocation& args) {
-  show(mq, args, mq.exchanges(*args.exchange).at(0), &Binding::exchange);
+  Inspector inspector(args.dir());
+  print_one(args, with_bindings(inspector, mq.exchanges(*args.exchange).at(0), &Binding::exchange));
 }
 
 void route(const Client& mq, const Invocation& args) {
-  const std::vector<std::string> queues = mq.exchange(*args.exchange).route(args.key);
+  if (args.explain) {
+    explain_route(args);
+    return;
+  }
+  const std::vector<std::string> queues = mq.exchange(*args.exchange).route(args.key.value_or(""));
   std::string lines;
   for (const std::string& queue : queues) {
     lines.append(label(queue)).push_back('\n');
   }
   write_output(args.format == Format::json ? json_line(queues) : lines);
+}
+
+void list_clients(const Invocation& args) {
+  print_list(args, describe_each(Inspector(args.dir()).look().clients),
+             {"pid", "name", "state", "consumers", "held"});
+}
+
+void show_client(const Invocation& args) {
+  std::vector<ClientInfo> clients = Inspector(args.dir()).look().clients;
+  std::erase_if(clients, [&](const ClientInfo& client) {
+    return client.name != args.client && std::to_string(client.pid) != args.client;
+  });
+  if (clients.empty()) {
+    throw Error(Errc::not_found,
+                fmt::format("no client has {} as its pid or its name; see `warren client list`",
+                            in_quotes(args.client)));
+  }
+  for (const ClientInfo& client : clients) {
+    write_output(&client == clients.data() || args.format == Format::json ? "" : "\n");
+    print_one(args, describe(client));
+  }
 }
 
 void status(const Client& mq, const Invocation& args) {

@@ -26,11 +26,8 @@ int main(int argc, char** argv) {
   using namespace warren::cli;
   try {
     reserve_standard_streams();
-    if (auto args = parse_command_line({argv + 1, argv + argc})) {
-      if (args->connection.dir.empty()) {
-        args->connection.dir = warren::default_dir();
-      }
-      args->verb(warren::connect(args->connection), *args);
+    if (auto args = parse(define_verbs, {argv + 1, argv + argc})) {
+      args->verb(*args);
     }
     return 0;
   } catch (const warren::Error& error) {

@@ -1,42 +1,15 @@
 #include "printer.hpp"
 
-#include <fmt/format.h>
 #include <unistd.h>
 
 #include <climits>
 
 #include "descriptor.hpp"
-#include "json.hpp"
+#include "message_json.hpp"
 #include "text.hpp"
 
 namespace warren::cli {
 namespace {
-
-bool is_utf8(std::string_view text) {
-  try {
-    return !Json(text).dump().empty();
-  } catch (const Json::type_error&) {
-    return false;
-  }
-}
-
-Json describe(const Delivery& message) {
-  Json headers = Json::object();
-  for (const Header& header : message.headers()) {
-    headers[std::string(header.name)] = header.value;
-  }
-  Json result{{"queue", message.queue()},       {"exchange", message.exchange()},
-              {"key", message.key()},           {"correlation_id", message.correlation_id()},
-              {"reply_to", message.reply_to()}, {"content_type", message.content_type()},
-              {"headers", std::move(headers)},  {"redelivered", message.redelivered()},
-              {"attempt", message.attempt()}};
-  if (is_utf8(message.text())) {
-    result["body"] = message.text();
-  } else {
-    result["body_hex"] = fmt::format("{:02x}", fmt::join(message.bytes(), ""));
-  }
-  return result;
-}
 
 void release_unsettled(std::span<Delivery> messages) {
   for (Delivery& message : messages) {
@@ -87,7 +60,7 @@ void Printer::append(std::string_view body) {
 
 void Printer::append(const Delivery& message) {
   if (format_ == Format::json) {
-    buffer_ += json_line(describe(message));
+    buffer_ += to_json_line(Received(message));
   } else {
     append(message.text());
   }

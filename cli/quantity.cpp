@@ -3,12 +3,14 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <array>
 #include <cctype>
 #include <charconv>
 #include <cmath>
 #include <map>
 #include <memory>
 #include <optional>
+#include <span>
 #include <stdexcept>
 #include <string>
 
@@ -41,7 +43,23 @@ std::optional<double> scaled(std::string_view text, const Units& units) {
   throw std::invalid_argument(fmt::format("{} is not {}", in_quotes(text), expected));
 }
 
+std::string rounded(double number, double step, std::span<const char* const> units) {
+  for (; number >= 999.5 && units.size() > 1; units = units.subspan(1)) {
+    number /= step;
+  }
+  return fmt::format("{:.3g}{}", number, units.front());
+}
+
 }  // namespace
+
+std::string format_count(double count) {
+  return rounded(count < 100 ? std::round(count * 10) / 10 : count, 1000,
+                 std::array{"", "k", "M", "G", "T", "P", "E"});
+}
+
+std::string format_size(std::uint64_t bytes) {
+  return rounded(static_cast<double>(bytes), 1024, std::array{"B", "K", "M", "G", "T", "P", "E"});
+}
 
 std::size_t parse_count(std::string_view text) {
   const std::optional<double> count = scaled(text, {{"", 1}});

@@ -1,10 +1,12 @@
 #pragma once
 
 #include <cstddef>
+#include <cstdint>
+#include <string>
 #include <string_view>
 #include <warren/timeout.hpp>
 
-// Numbers as they are typed. Each function throws `std::invalid_argument`, with examples.
+// Numbers as people type and read them. Each parser throws `std::invalid_argument`, with examples.
 namespace warren::cli {
 
 /// A whole decimal number, 1 or more.
@@ -15,5 +17,9 @@ std::size_t parse_size(std::string_view text);
 
 /// "forever", or a number of us, ms, s, m or h; seconds without a unit.
 Timeout parse_duration(std::string_view text);
+
+/// These round to three digits for reading: "999", "12.3k", "4M"; "512B", "64K", "1.5G".
+std::string format_count(double count);
+std::string format_size(std::uint64_t bytes);
 
 }  // namespace warren::cli

@@ -1,4 +1,5 @@
 #include <fmt/core.h>
+#include <unistd.h>
 
 #include <algorithm>
 #include <chrono>
@@ -11,6 +12,7 @@
 #include "child.hpp"
 #include "hangup_watch.hpp"
 #include "printer.hpp"
+#include "progress.hpp"
 #include "signals.hpp"
 #include "text.hpp"
 #include "verbs.hpp"
@@ -40,9 +42,10 @@ void require_count(const Invocation& args, const Queue& queue, std::size_t recei
                   received, *args.count));
 }
 
-void print_each(const Client& mq, const Queue& queue, const Invocation& args) {
+void print_each(const Queue& queue, const Invocation& args) {
   Consumer consumer = queue.consumer(args.consume_options);
-  const HangupWatch watch(mq);
+  const HangupWatch watch;
+  Progress progress(size_of_file(STDOUT_FILENO) ? "wrote" : "");
   Printer printer(args.format);
   std::vector<Delivery> slots(batch_size);
   std::size_t printed = 0;
@@ -52,15 +55,14 @@ void print_each(const Client& mq, const Queue& queue, const Invocation& args) {
     if (size == 0) {
       batch.front() = consumer.receive(args.timeout.value_or(forever));
       if (!batch.front()) {
-        if (stop_signal() == 0) {
-          require_reader();
-        }
         break;
       }
       size = 1;
     }
     printed += printer.print(batch.first(size));
+    progress.update(printed);
   }
+  show_status("");
   require_count(args, queue, printed);
 }
 
@@ -82,6 +84,9 @@ void run_each(const Queue& queue, const Invocation& args) {
 
     const Outcome outcome = run_command(args, message, Output::inherit);
     failing = !outcome.failure.empty();
+    if (failing) {
+      stop_without_reader();
+    }
     if (failing && stop_signal() != 0) {
       message.release();
       break;
@@ -93,7 +98,6 @@ void run_each(const Queue& queue, const Invocation& args) {
       ++failures;
       message.retry();
       note(fmt::format("{}; the message goes back to its queue", outcome.failure));
-      require_reader();
     } else {
       message.ack();
     }
@@ -104,9 +108,9 @@ void run_each(const Queue& queue, const Invocation& args) {
   require_count(args, queue, runs);
 }
 
-void receive(const Client& mq, const Queue& queue, const Invocation& args) {
+void receive(const Queue& queue, const Invocation& args) {
   if (args.command.empty()) {
-    print_each(mq, queue, args);
+    print_each(queue, args);
   } else {
     run_each(queue, args);
   }
@@ -127,13 +131,13 @@ std::vector<std::string> binding_keys(const Exchange& exchange, const Invocation
 
 void consume(const Client& mq, const Invocation& args) {
   const StopOnSignal signals(mq);
-  receive(mq, open_queue(mq, args), args);
+  receive(open_queue(mq, args), args);
 }
 
 void subscribe(const Client& mq, const Invocation& args) {
   const StopOnSignal signals(mq);
   const Exchange exchange = open_exchange(mq, args);
-  receive(mq, exchange.subscribe(binding_keys(exchange, args), args.queue_options), args);
+  receive(exchange.subscribe(binding_keys(exchange, args), args.queue_options), args);
 }
 
 void serve(const Client& mq, const Invocation& args) {

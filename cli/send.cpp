@@ -1,13 +1,17 @@
 #include <fmt/core.h>
 #include <unistd.h>
 
+#include <map>
 #include <string>
 #include <utility>
 
 #include "admin.hpp"
 #include "descriptor.hpp"
 #include "line_splitter.hpp"
+#include "message_json.hpp"
 #include "printer.hpp"
+#include "progress.hpp"
+#include "signals.hpp"
 #include "text.hpp"
 #include "verbs.hpp"
 
@@ -28,54 +32,120 @@ std::string whole_body(const Invocation& args) {
 class Destination {
  public:
   Destination(const Client& mq, const Invocation& args)
-      : args_(args),
-        publisher_(args.exchange ? open_exchange(mq, args).publisher(args.key)
-                                 : open_queue(mq, args).publisher()),
+      : mq_(mq),
+        args_(args),
         options_{.correlation_id = args.correlation_id,
                  .reply_to = args.reply_to,
                  .content_type = args.content_type,
                  .headers = args.headers,
                  .mandatory = args.mandatory,
                  .timeout = args.timeout.value_or(Timeout{}),
-                 .skip_full = args.skip_full} {}
-
-  void operator()(std::string_view body) {
-    if (publisher_.publish(body, options_) == 0 && !std::exchange(noted_, true)) {
-      note(miss());
+                 .skip_full = args.skip_full} {
+    if (args.exchange) {
+      publisher_ = open_exchange(mq, args).publisher(args.key.value_or(""));
+    } else if (args.queue) {
+      publisher_ = open_queue(mq, args).publisher();
     }
-    ++published_;
   }
 
-  std::size_t published() const noexcept { return published_; }
+  void send(std::string_view body) {
+    if (publisher_.publish(body, options_) == 0) {
+      missed(args_.exchange, args_.key.value_or(""));
+    }
+  }
+
+  /// What the command line says overrides what the message does.
+  void send(const Message& message) {
+    PublishOptions options = options_;
+    const auto fill = [](std::string_view& flag, const std::string& recorded) {
+      flag = flag.empty() ? recorded : flag;
+    };
+    fill(options.correlation_id, message.correlation_id);
+    fill(options.reply_to, message.reply_to);
+    fill(options.content_type, message.content_type);
+    for (const auto& [name, value] : message.headers) {
+      if (std::ranges::find(options_.headers, name, &Header::name) == options_.headers.end()) {
+        options.headers.push_back({name, value});
+      }
+    }
+    if (args_.queue) {
+      if (publisher_.publish(message.body, options) == 0) {
+        missed({}, {});
+      }
+      return;
+    }
+    const std::string& key = args_.key ? *args_.key : message.key;
+    Publisher& publisher = args_.exchange ? publisher_ : publisher_for(message);
+    if (publisher.publish(key, message.body, options) == 0) {
+      missed(args_.exchange.value_or(message.exchange), key);
+    }
+  }
 
  private:
-  std::string miss() const {
-    if (!args_.exchange) {
-      return fmt::format("the message reached no queue: {} is full", in_quotes(*args_.queue));
+  Publisher& publisher_for(const Message& message) {
+    if (message.exchange.empty() && message.key.empty()) {
+      throw std::runtime_error(R"(it has no "exchange" or "key"; name a QUEUE, or use --exchange)");
     }
-    return fmt::format("the message reached no queue: none{} is bound to exchange {} for key {}",
-                       args_.skip_full ? " with room" : "", in_quotes(*args_.exchange),
-                       in_quotes(args_.key));
+    auto known = recorded_.find(message.exchange);
+    if (known == recorded_.end()) {
+      known = recorded_.emplace(message.exchange, mq_.exchange(message.exchange).publisher()).first;
+    }
+    return known->second;
   }
 
+  void missed(const std::optional<std::string>& exchange, std::string_view key) {
+    if (std::exchange(noted_, true)) {
+      return;
+    }
+    if (!exchange) {
+      note(fmt::format("the message reached no queue: {} is full", in_quotes(*args_.queue)));
+    } else {
+      note(fmt::format("the message reached no queue: none{} is bound to exchange {} for key {}",
+                       args_.skip_full ? " with room" : "", in_quotes(*exchange), in_quotes(key)));
+    }
+  }
+
+  const Client& mq_;
   const Invocation& args_;
-  Publisher publisher_;
   PublishOptions options_;
-  std::size_t published_ = 0;
+  Publisher publisher_;
+  std::map<std::string, Publisher> recorded_;
   bool noted_ = false;
 };
 
-void publish_lines(const Invocation& args, Destination& destination) {
-  LineSplitter lines(*args.separator);
+/// Calls `send` for each line of the input. After a stop signal it ends with the lines it has read.
+template <class Send>
+void for_each_line(const Invocation& args, const Send& send) {
+  finish_on_signal();
+  const std::uint64_t size = size_of_file(STDIN_FILENO).value_or(0);
+  Progress progress(size > 0 ? "published" : "");
+  LineSplitter lines(args.separator.value_or('\n'));
+  std::uint64_t done = 0;
+  std::uint64_t bytes = 0;
+  const auto emit = [&](std::string_view line) {
+    send(line);
+    ++done;
+    bytes += line.size() + 1;
+  };
+  const auto explained = [&](const std::exception& error) {
+    return fmt::format("line {} and those after it were not published: {}", done + 1, error.what());
+  };
   try {
     lines.buffer() = args.body.value_or("");
-    while (!args.body && read_some(STDIN_FILENO, lines.buffer(), input_name)) {
-      lines.split(destination);
+    while (!args.body && read_unless_stopped(STDIN_FILENO, lines.buffer(), input_name)) {
+      lines.split(emit);
+      progress.update(done, size > 0 ? static_cast<double>(bytes) / static_cast<double>(size) : 0);
     }
-    lines.finish(destination);
+    if (stop_signal() == 0) {
+      lines.finish(emit);
+    }
   } catch (const Error& error) {
-    throw Error(error.code(), fmt::format("line {} and those after it were not published: {}",
-                                          destination.published() + 1, error.what()));
+    throw Error(error.code(), explained(error));
+  } catch (const std::runtime_error& error) {
+    throw std::runtime_error(explained(error));
+  }
+  if (stop_signal() != 0 && size > 0) {
+    note(fmt::format("stopped after line {}", done));
   }
 }
 
@@ -84,10 +154,19 @@ void publish_lines(const Invocation& args, Destination& destination) {
 void publish(const Client& mq, const Invocation& args) {
   // The destination comes first, so that a wrong name leaves the input unread.
   Destination destination(mq, args);
-  if (args.separator) {
-    publish_lines(args, destination);
+  if (args.format == Format::json) {
+    for_each_line(args, [&](std::string_view line) {
+      if (line.find_first_not_of(" \t\r") != std::string_view::npos) {
+        destination.send(from_json_line(line));
+      }
+    });
+  } else if (args.separator) {
+    for_each_line(args, [&](std::string_view line) { destination.send(line); });
   } else {
-    destination(whole_body(args));
+    destination.send(whole_body(args));
+  }
+  if (stop_signal() != 0) {
+    die_of_stop_signal();
   }
 }
 

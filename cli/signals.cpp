@@ -14,10 +14,7 @@ std::atomic<pid_t> forward_to{0};
 
 void on_signal(int signal, siginfo_t* info, void* /*context*/) {
   const int saved = errno;
-  received = signal;
-  if (const Client* mq = stoppable) {
-    mq->stop();
-  }
+  request_stop(signal);
   // Ctrl-C comes from the kernel, which has sent it to the child as well.
   if (const pid_t child = forward_to; child != 0 && info->si_code != SI_KERNEL) {
     ::kill(child, signal);
@@ -25,15 +22,28 @@ void on_signal(int signal, siginfo_t* info, void* /*context*/) {
   errno = saved;
 }
 
+void handle_stop_signals(unsigned flags) {
+  struct sigaction action{};
+  action.sa_sigaction = on_signal;
+  action.sa_flags = static_cast<int>(SA_SIGINFO | flags);
+  ::sigaction(SIGINT, &action, nullptr);
+  ::sigaction(SIGTERM, &action, nullptr);
+}
+
 }  // namespace
+
+void request_stop(int signal) noexcept {
+  received = signal;
+  if (const Client* mq = stoppable) {
+    mq->stop();
+  }
+}
+
+void finish_on_signal() { handle_stop_signals(SA_RESETHAND); }
 
 StopOnSignal::StopOnSignal(const Client& mq) {
   stoppable = &mq;
-  struct sigaction action{};
-  action.sa_sigaction = on_signal;
-  action.sa_flags = SA_SIGINFO;
-  ::sigaction(SIGINT, &action, nullptr);
-  ::sigaction(SIGTERM, &action, nullptr);
+  handle_stop_signals(0);
   std::signal(SIGPIPE, SIG_IGN);
 }
 

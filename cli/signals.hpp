@@ -16,6 +16,13 @@ class StopOnSignal {
   ~StopOnSignal();
 };
 
+/// From now on, the first SIGINT or SIGTERM only interrupts system calls and sets `stop_signal`, so
+/// that work in hand can be finished. A second of the same kind ends the process.
+void finish_on_signal();
+
+/// Acts as if a stop signal had come.
+void request_stop(int signal) noexcept;
+
 /// The signal that has asked for a stop, or 0.
 int stop_signal() noexcept;
 

@@ -1,11 +1,44 @@
 #include "text.hpp"
 
 #include <fmt/format.h>
+#include <unistd.h>
 
 #include <algorithm>
+#include <clocale>
 #include <cstdio>
+#include <cwchar>
 
 namespace warren::cli {
+namespace {
+
+struct Extent {
+  std::size_t bytes = 0;
+  std::size_t width = 0;
+};
+
+/// The longest start of `text` that fits in `limit` columns.
+Extent longest_start(std::string_view text, std::size_t limit) {
+  // Output is UTF-8 whatever the user's locale is.
+  static const locale_t utf8 = ::newlocale(LC_CTYPE_MASK, "C.UTF-8", nullptr);
+  const locale_t previous = ::uselocale(utf8);
+  Extent extent;
+  while (extent.bytes < text.size()) {
+    std::mbstate_t state{};
+    wchar_t character = L'?';
+    const std::string_view rest = text.substr(extent.bytes);
+    const std::size_t bytes = std::mbrtowc(&character, rest.data(), rest.size(), &state);
+    const int width = ::wcwidth(character);
+    const std::size_t wider = extent.width + (width < 0 ? 1 : width);
+    if (wider > limit) {
+      break;
+    }
+    extent = {extent.bytes + (bytes == 0 || bytes > rest.size() ? 1 : bytes), wider};
+  }
+  ::uselocale(previous);
+  return extent;
+}
+
+}  // namespace
 
 std::string in_quotes(std::string_view text) { return fmt::format("{:?}", text); }
 
@@ -28,7 +61,29 @@ std::string label(std::string_view name) {
   return plain ? std::string(name) : escaped;
 }
 
+std::size_t width_of(std::string_view text) { return longest_start(text, SIZE_MAX).width; }
+
+std::string clipped(std::string_view text, std::size_t width) {
+  if (longest_start(text, width).bytes == text.size()) {
+    return std::string(text);
+  }
+  return width == 0 ? "" : std::string(text.substr(0, longest_start(text, width - 1).bytes)) + "…";
+}
+
+std::string counted(std::uint64_t count, std::string_view noun) {
+  return fmt::format("{} {}{}", count, noun, count == 1 ? "" : "s");
+}
+
+void show_status(std::string_view status) {
+  static std::size_t shown = 0;
+  if ((shown > 0 || !status.empty()) && ::isatty(STDERR_FILENO) == 1) {
+    std::fputs(fmt::format("{:{}}\r", status, std::max(shown, status.size())).c_str(), stderr);
+    shown = status.size();
+  }
+}
+
 void note(std::string_view message) {
+  show_status("");
   std::fputs(fmt::format("warren: {}\n", printable(message)).c_str(), stderr);
 }
 

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <cstddef>
+#include <cstdint>
 #include <string>
 #include <string_view>
 
@@ -15,7 +17,19 @@ std::string printable(std::string_view text);
 /// A name within one line: bare if that reads back plainly, and quoted otherwise.
 std::string label(std::string_view name);
 
+/// How many columns of a terminal the result of `label` takes.
+std::size_t width_of(std::string_view text);
+
+/// At most `width` columns of such text, ending in an ellipsis if some is left out.
+std::string clipped(std::string_view text, std::size_t width);
+
+/// Such as "1 message" or "2 messages".
+std::string counted(std::uint64_t count, std::string_view noun);
+
 /// Writes a line to standard error.
 void note(std::string_view message);
+
+/// If standard error is a terminal, shows `status` there until the next status or note.
+void show_status(std::string_view status);
 
 }  // namespace warren::cli

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "invocation.hpp"
+#include "parser.hpp"
 
 // A verb that returns has succeeded; what it throws decides the exit code.
 namespace warren::cli {
@@ -30,5 +30,9 @@ void list_exchanges(const Client& mq, const Invocation& args);
 void show_exchange(const Client& mq, const Invocation& args);
 void route(const Client& mq, const Invocation& args);
 void status(const Client& mq, const Invocation& args);
+void list_clients(const Invocation& args);
+void show_client(const Invocation& args);
+
+// Each of these gives the program one verb, with its flags, from the file of that name.
 
 }  // namespace warren::cli

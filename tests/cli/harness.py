@@ -1,12 +1,16 @@
 """Runs the built programs, found in $WARREN_BIN, against a daemon of each test's own."""
 
 import contextlib
+import fcntl
 import json
 import os
+import pty
 import select
 import signal
+import struct
 import subprocess
 import tempfile
+import termios
 import time
 import unittest
 from pathlib import Path
@@ -14,6 +18,41 @@ from subprocess import DEVNULL, PIPE
 
 # Reached only when a test is about to fail.
 DEADLINE = 60
+
+
+class Terminal:
+    """The user's side of a pseudo-terminal."""
+
+    def __init__(self, fd):
+        self.fd = fd
+        self.process = None
+        self.output = b""
+
+    def resize(self, rows, columns):
+        fcntl.ioctl(self.fd, termios.TIOCSWINSZ, struct.pack("4H", rows, columns, 0, 0))
+
+    def type(self, keys):
+        os.write(self.fd, keys.encode())
+
+    def read(self, timeout=DEADLINE):
+        """Adds to `output`. False if nothing came, or once the program has ended."""
+        if not select.select([self.fd], [], [], timeout)[0]:
+            return False
+        with contextlib.suppress(OSError):
+            self.output += os.read(self.fd, 65536)
+            return True
+        return False
+
+    def expect(self, text):
+        while text.encode() not in self.output:
+            assert self.read(), f"{text!r} is not in {self.output!r}"
+
+    def finish(self, code=0):
+        """All that the program showed."""
+        while self.read():
+            pass
+        assert self.process.wait(DEADLINE) == code, (self.process.returncode, self.output)
+        return self.output.decode().replace("\r\n", "\n")
 
 
 class ProgramTest(unittest.TestCase):
@@ -27,6 +66,9 @@ class ProgramTest(unittest.TestCase):
         self.env = dict(
             os.environ,
             WARREN_DIR=str(self.dir),
+            WARREN_DATA=str(self.scratch / "data"),
+            TERM="vt100",
+            NO_COLOR="",
             PATH=os.path.abspath(os.environ["WARREN_BIN"]) + ":" + os.environ["PATH"],
             # A sanitizer's own status is 1, which tests of failures expect.
             ASAN_OPTIONS="exitcode=99",
@@ -63,6 +105,17 @@ class ProgramTest(unittest.TestCase):
 
     def shell(self, script, code=0):
         return self.execute("bash", "-o", "pipefail", "-ec", script, code=code)
+
+    def on_terminal(self, *args, columns=80, **streams):
+        """Starts `warren` with a terminal for each stream that is not given."""
+        keyboard, device = pty.openpty()
+        terminal = Terminal(keyboard)
+        terminal.resize(24, columns)
+        self.addCleanup(os.close, keyboard)
+        terminal.process = self.start(*args, **dict(stdin=device, stdout=device, stderr=device)
+                                      | streams)
+        os.close(device)
+        return terminal
 
     def refused(self, code, words, *args, data=b""):
         result = self.warren(*args, code=code, data=data)
@@ -116,6 +169,14 @@ class BrokerTest(ProgramTest):
     def drain(self, queue):
         """The bodies of the messages that are ready, which hold no NUL."""
         return self.warren("consume", queue, "--timeout", "0", "--null").stdout.split(b"\0")[:-1]
+
+    def holder(self, queue, name):
+        """Starts a consumer that takes one message and never settles it."""
+        held = self.json("queue", "show", queue)["held"]
+        process = self.start("consume", queue, "--name", name, "--", "sleep", "600",
+                             stdout=DEVNULL, stderr=DEVNULL)
+        self.await_field("queue", queue, "held", held + 1)
+        return process
 
     def assert_counts(self, queue, **expected):
         shown = self.json("queue", "show", queue)

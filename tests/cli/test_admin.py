@@ -1,5 +1,8 @@
 """Declaring, listing, binding and deleting."""
 
+import os
+import signal
+
 from harness import BrokerTest
 
 
@@ -17,12 +20,35 @@ class Queues(BrokerTest):
             self.warren("queue", "declare", "q", "--overflow", "reject")
         self.refused(1, ["overflow"], "queue", "declare", "q", "--overflow", "block")
 
-    def test_list_is_a_table(self):
-        self.fill("café", b"a", b"b")
-        heading, row = self.warren("queue", "list").stdout.decode().splitlines()
-        self.assertEqual(heading.split()[:4], ["NAME", "READY", "HELD", "CONSUMERS"])
-        self.assertEqual(row.split()[:4], ["café", "2", "0", "0"])
-        self.assertEqual(row.index("2"), heading.index("READY"))
+    def test_a_pipe_gets_values_between_tabs(self):
+        self.fill("a café", b"a", b"b")
+        self.assertRegex(self.warren("queue", "list").stdout.decode(),
+                         r"\Aa café\t2\t0\t0\t\d+\t2(\t0)+\n\Z")
+
+    def test_a_terminal_gets_a_table_that_wide_letters_do_not_skew(self):
+        for name in ("cafe\u0301", "注文キュー"):
+            self.fill(name, b"a", b"b")
+        self.assertIn("\x1b[1mNAME", self.on_terminal("queue", "list").finish())
+        self.env["NO_COLOR"] = "1"
+        self.assertRegex(self.on_terminal("queue", "list").finish(),
+                         "\\ANAME        READY  HELD  CONSUMERS .*\n"
+                         "cafe\u0301            2     0          0 +[0-9.]+K .*\n"
+                         "注文キュー      2     0          0 ")
+
+    def test_destructive_verbs_ask_on_a_terminal(self):
+        self.warren("bind", "x", "q", "--type", "fanout")
+        self.fill("q", b"a", b"b")
+        for words, stake in (("queue purge q", "2 unclaimed messages"),
+                             ("exchange delete x", "1 binding?"),
+                             ("queue delete q", "0 messages and 0 consumers")):
+            for answer, code in (("\n", 1), ("\x04", 1), ("yep\n", 1), ("Y\n", 0)):
+                terminal = self.on_terminal(*words.split())
+                terminal.expect(stake)
+                terminal.type(answer)
+                terminal.finish(code)
+        self.assertEqual(self.json("queue", "list") + self.json("exchange", "list"), [])
+        self.fill("q", b"a")
+        self.assertEqual(self.on_terminal("queue", "purge", "q", "--yes").finish(), "1\n")
 
     def test_purge_and_delete(self):
         self.fill("q", b"a", b"b")
@@ -51,7 +77,7 @@ class Queues(BrokerTest):
         for output in (self.warren("queue", "list").stdout,
                        self.warren("exchange", "show", "x").stdout,
                        self.warren("queue", "show", b"\x1b\xff", code=1).stderr):
-            self.assertTrue(output.decode().replace("\n", "").isprintable(), output)
+            self.assertTrue("".join(output.decode().split()).isprintable(), output)
 
 
 class Exchanges(BrokerTest):
@@ -65,6 +91,17 @@ class Exchanges(BrokerTest):
         self.assertEqual(self.warren("route", "x", "a.org").stdout, b"")
         self.assert_counts("com", published=0)
 
+    def test_explain_names_each_binding_that_matched(self):
+        for queue, key in (("all", "#"), ("com", "*.com"), ("com", "a.#"), ("com", "b.*")):
+            self.warren("bind", "x", queue, key, "--type", "topic")
+        self.assertEqual(self.warren("route", "x", "a.com", "--explain").stdout,
+                         b"all\t#\ncom\t*.com\ncom\ta.#\n")
+        for kind, queues in (("fanout", ["q"]), ("direct", [])):
+            self.warren("bind", kind, "q", "#", "--type", kind)
+            self.assertEqual(self.json("route", kind, "a", "--explain"),
+                             [{"exchange": kind, "queue": queue, "key": "#"} for queue in queues])
+        self.assertIn(b"no binding", self.warren("route", "direct", "a", "--explain").stderr)
+
     def test_show_has_the_bindings_of_one_object(self):
         self.warren("bind", "x", "q", "k", "--type", "direct")
         self.warren("bind", "y", "r", "--type", "fanout")
@@ -73,14 +110,14 @@ class Exchanges(BrokerTest):
                          {"name": "x", "type": "direct", "bindings": bindings, "unroutable": 0})
         self.assertEqual(self.json("queue", "show", "q")["bindings"], bindings)
         self.assertTrue(self.warren("queue", "show", "q").stdout.endswith(
-            b"\n\nEXCHANGE  QUEUE  KEY\nx         q      k\n"))
+            b"\nbindings\tx\tq\tk\n"))
 
     def test_another_type_conflicts_until_the_exchange_is_deleted(self):
         self.warren("exchange", "declare", "x", "--type", "topic")
         self.refused(1, ["topic"], "exchange", "declare", "x", "--type", "fanout")
         self.warren("exchange", "delete", "x")
         self.warren("exchange", "declare", "x", "--type", "fanout")
-        self.assertRegex(self.warren("exchange", "list").stdout, rb"\nx +fanout +0 +0\n")
+        self.assertEqual(self.warren("exchange", "list").stdout, b"x\tfanout\t0\t0\n")
 
     def test_a_subscriber_takes_odd_keys_and_queue_options(self):
         self.start("subscribe", "x", "--type", "direct", "[a,b]", "", "++", "--max-messages", "1")
@@ -88,6 +125,30 @@ class Exchanges(BrokerTest):
         self.assertEqual([b["key"] for b in self.json("exchange", "show", "x")["bindings"]],
                          ["", "++", "[a,b]"])
         self.assertEqual(self.json("queue", "list")[0]["options"]["max_messages"], 1)
+
+
+class Clients(BrokerTest):
+    def test_a_holder_is_named_with_its_state(self):
+        self.fill("jobs", b"a", b"b")
+        self.start("consume", "other")
+        self.await_field("queue", "other", "consumers", 1)
+        worker = self.holder("jobs", "worker\x1b")
+        summary = {"pid": worker.pid, "name": "worker\x1b", "state": "running", "consumers": 1,
+                   "held": 1}
+        self.assertEqual(self.json("queue", "show", "jobs")["clients"], [summary])
+        for word in (str(worker.pid), "worker\x1b"):
+            self.assertEqual(self.json("client", "show", word),
+                             summary | {"queues": [{"queue": "jobs", "consumers": 1, "held": 1}]})
+        self.assertRegex(self.warren("client", "list").stdout,
+                         rb'\twarren consume\trunning\t1\t0\n\d+\t"worker\\x1b"\trunning\t1\t1\n')
+        self.refused(1, ["nobody", "client list"], "client", "show", "nobody")
+
+        worker.send_signal(signal.SIGSTOP)
+        self.await_field("client", "worker\x1b", "state", "stopped")
+        self.daemon.terminate()
+        self.daemon.wait()
+        os.killpg(worker.pid, signal.SIGKILL)
+        self.await_field("client", "worker\x1b", "state", "dead")
 
 
 class Status(BrokerTest):

@@ -84,8 +84,8 @@ class Consume(BrokerTest):
 
     def test_a_closed_pipe_ends_the_worker_rather_than_failing_for_ever(self):
         self.fill("q", b"a")
-        result = self.shell("warren consume q -- yes | head -1", code=1)
-        self.assertIn(b"Broken pipe", result.stderr)
+        result = self.shell("warren consume q -- yes | head -1")
+        self.assertEqual(result.stderr, b"")
         self.assertEqual(self.take("q", 1), b"a\n")
 
 

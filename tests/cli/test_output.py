@@ -65,9 +65,13 @@ class Endings(BrokerTest):
 
     def test_an_idle_reader_leaves_when_its_pipe_closes(self):
         self.fill("q", b"a")
-        result = self.shell("warren consume q | head -1", code=1)
-        self.assertEqual(result.stdout, b"a\n")
-        self.assertIn(b"standard output was closed", result.stderr)
+        result = self.shell("warren consume q | head -1")
+        self.assertEqual((result.stdout, result.stderr), (b"a\n", b""))
+
+    def test_a_closed_pipe_is_a_signal_if_a_count_is_unmet(self):
+        self.fill("q", b"a")
+        result = self.shell("warren consume q --count 2 | head -1", code=128 + signal.SIGPIPE)
+        self.assertEqual(result.stderr, b"")
 
 
 class NothingIsLost(BrokerTest):
@@ -95,14 +99,14 @@ class NothingIsLost(BrokerTest):
         self.fill("q", b"a", b"b")
         reader, writer = os.pipe()
         os.close(reader)
-        self.finish(self.start("consume", "q", stdout=writer), 1)
+        self.assertEqual(self.finish(self.start("consume", "q", stdout=writer)).stderr, b"")
         os.close(writer)
         self.assertEqual(self.drain("q"), [b"a", b"b"])
 
     def test_a_pipe_that_closes_leaves_what_it_did_not_take(self):
         consumer = self.stalled_consumer()
         self.pipe.close()
-        self.finish(consumer, 1)
+        self.assertEqual(self.finish(consumer).stderr, b"")
         acked = self.json("queue", "show", "q")["acked"]
         self.assertLess(acked, len(MANY))
         self.assertEqual(self.drain("q"), MANY[acked:])

@@ -2,8 +2,9 @@
 
 import json
 import random
+import signal
 
-from harness import BrokerTest
+from harness import PIPE, BrokerTest
 
 
 class Lines(BrokerTest):
@@ -48,6 +49,81 @@ class Lines(BrokerTest):
         self.refused(1, ["line 3 ", "full"], "publish", "q", "--lines", "--timeout", "10ms",
                      data=b"a\nb\nc\nd\n")
         self.assertEqual(self.drain("q"), [b"a", b"b"])
+
+    def test_a_signal_lets_the_lines_that_were_read_go_first(self):
+        self.warren("queue", "declare", "q", "--max-messages", "1")
+        publisher = self.start("publish", "q", "--lines", "--timeout", "forever", stdin=PIPE)
+        publisher.stdin.write(b"a\nb\nc\nhalf a li")
+        self.await_field("queue", "q", "ready", 1)
+        publisher.send_signal(signal.SIGINT)
+        self.assertEqual(self.take("q", 3), b"a\nb\nc\n")
+        self.assertEqual(self.finish(publisher, -signal.SIGINT).stderr, b"")
+        self.assert_counts("q", published=3)
+
+    def test_a_long_file_shows_progress_on_a_terminal(self):
+        self.warren("queue", "declare", "q", "--max-messages", "1")
+        (self.scratch / "lines").write_bytes((b"x" * 65535 + b"\n") * 400)
+        with open(self.scratch / "lines") as lines:
+            terminal = self.on_terminal("publish", "q", "--lines", "--timeout", "forever",
+                                        stdin=lines)
+        while not terminal.read(timeout=0.3):
+            self.take("q", 1)
+        terminal.expect("%)\r")
+        self.assertRegex(terminal.output, rb"^published \d+ messages? \(\d+%\)\r")
+
+
+class Replay(BrokerTest):
+    def recorded(self, queue, count):
+        return [json.loads(line) for line in self.take(queue, count, "--json").splitlines()]
+
+    def test_a_recording_comes_back_byte_for_byte_by_the_same_way(self):
+        self.warren("bind", "x", "q", "#", "--type", "topic")
+        self.warren("publish", "--exchange", "x", "--key", "é.k", "--header", "b=1", "--header",
+                    "a=\n", "--content-type", "t", "--correlation-id", "7", "--reply-to", "r", "")
+        self.warren("publish", "--exchange", "x", "--key", b"\xff", "--header", b"h=\xfe",
+                    data=bytes(range(256)))
+        self.warren("publish", "q", "--header", "a=1", "--header", "a=2", "direct")
+        recording = self.take("q", 3, "--json")
+        _, binary, twice = map(json.loads, recording.splitlines())
+        self.assertEqual((binary["key_hex"], binary["headers_hex"], binary["body_hex"]),
+                         ("ff", [["68", "fe"]], bytes(range(256)).hex()))
+        self.assertEqual(twice["headers_hex"], [["61", "31"], ["61", "32"]])
+        self.warren("publish", "--json", data=recording)
+        self.assertEqual(self.take("q", 3, "--json"), recording)
+
+    def test_the_command_line_overrides_the_recording(self):
+        line = b'{"exchange": "gone", "key": "k", "headers": {"a": "1", "b": "2"}, "body": "hi"}'
+        self.warren("bind", "x", "q", "#", "--type", "topic")
+        for words in ("q --header a=9", "--exchange x", "--exchange x --key other"):
+            self.warren("publish", "--json", *words.split(), data=line)
+        self.assertEqual([(m["exchange"], m["key"], m["headers"]["a"], len(m["headers"]))
+                          for m in self.recorded("q", 3)],
+                         [("", "q", "9", 2), ("x", "k", "1", 2), ("x", "other", "1", 2)])
+
+    def test_a_file_as_people_save_it_reads_like_a_clean_one(self):
+        self.warren("publish", "q", "--json",
+                    data=b'\xef\xbb\xbf{"body": "a", "key": null}\r\n \r\n\n {"body_hex": "4A"} ')
+        self.assertEqual(self.drain("q"), [b"a", b"J"])
+
+    def test_a_wrong_line_is_named_and_ends_the_replay(self):
+        for line, fault in {
+            b'{"body": ': "not JSON",
+            b'{"body": "\xe9"}': "UTF-8",
+            b'[{"body": "a"}]': "jq -c",
+            b"[" * 100_000 + b"]" * 100_000: "jq -c",
+            b'{"id": 7}': "--lines",
+            b'{"body": {"id": 7}}': "must be a string",
+            b'{"body": "a", "kye": "k"}': '"kye"',
+            b'{"body": "a", "body_hex": "62"}': "keep one",
+            b'{"body_hex": "abc"}': "hexadecimal",
+            b'{"body": "a", "headers": {"n": 1}}': '"headers.n"',
+            b'{"body": "a", "headers_hex": [["61"]]}': "pairs",
+        }.items():
+            with self.subTest(line[:40]):
+                self.refused(1, ["line 3 ", fault], "publish", "q", "--json",
+                             data=b'{"body": "first"}\n\n' + line + b'\n{"body": "last"}')
+                self.assertEqual(self.drain("q"), [b"first"])
+        self.refused(1, ["name a QUEUE"], "publish", "--json", data=b'{"body": "a"}')
 
 
 class Bodies(BrokerTest):

@@ -1,0 +1,16 @@
+#pragma once
+
+#include <string>
+
+#include "parser.hpp"
+
+namespace warren::cli {
+
+/// Gives a destructive verb `--yes`.
+void add_yes(const Verb& verb);
+
+/// Where standard input is a terminal and `--yes` was not given, asks `question`, and throws unless
+/// the answer is yes.
+void ask_first(const Invocation& args, const std::string& question);
+
+}  // namespace warren::cli

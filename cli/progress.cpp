@@ -1,0 +1,24 @@
+#include "progress.hpp"
+
+#include <fmt/core.h>
+
+#include "text.hpp"
+
+namespace warren::cli {
+
+Progress::Progress(std::string action)
+    : action_(std::move(action)),
+      next_(std::chrono::steady_clock::now() + std::chrono::seconds(1)) {}
+
+Progress::~Progress() { show_status(""); }
+
+void Progress::update(std::uint64_t messages, double fraction) {
+  if (action_.empty() || std::chrono::steady_clock::now() < next_) {
+    return;
+  }
+  next_ = std::chrono::steady_clock::now() + std::chrono::milliseconds(200);
+  show_status(fmt::format("{} {}{}", action_, counted(messages, "message"),
+                          fraction > 0 ? fmt::format(" ({:.0f}%)", 100 * fraction) : ""));
+}
+
+}  // namespace warren::cli
