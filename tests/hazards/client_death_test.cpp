@@ -102,6 +102,27 @@ TEST_F(ClientDeath, FreesAPublisherThatItsFullPrivateQueueBlocked) {
   EXPECT_EQ(drain(jobs), 1U);
 }
 
+TEST_F(ClientDeath, BeforeTheDaemonHasReadItsRequestLeavesNoQueueInItsName) {
+  Child client([&](const Channel& test) {
+    const Client own = daemon.connect();
+    test.send();
+    test.receive();
+    test.send();
+    own.queue("mine", {.exclusive = true});
+  });
+  client.receive();
+  daemon.suspend();
+  client.send();
+  client.receive();
+  ASSERT_TRUE(eventually([&] { return client.asleep(); }));
+  client.kill();
+  daemon.resume();
+
+  EXPECT_TRUE(has_clients(1));
+  // A new connection is served after everything that was waiting.
+  EXPECT_TRUE(daemon.connect().queue("mine", {.exclusive = true}).created());
+}
+
 TEST_F(ClientDeath, IsToldApartFromAnotherClientWithTheSamePid) {
   if (!can_unshare_pids()) {
     GTEST_SKIP() << "a PID namespace needs CAP_SYS_ADMIN";

@@ -234,9 +234,13 @@ class Supervisor {
           fmt::format("\n  {}: {} ready, {} held, {} published, {} acked, {} dropped", queue.name(),
                       stats.ready, stats.held, stats.published, stats.acked, stats.dropped);
     }
+    text += "\n  files:";
+    for (const auto& file : std::filesystem::recursive_directory_iterator(daemon_.dir())) {
+      text += fmt::format(" {}", file.path().lexically_relative(daemon_.dir()).native());
+    }
     const std::string log = daemon_.log();
     constexpr std::size_t log_tail = 2000;
-    throw std::runtime_error(text + "\n" + log.substr(std::max(log.size(), log_tail) - log_tail));
+    throw std::runtime_error(fmt::format("{}\n{}", text, log.substr(std::max(log.size(), log_tail) - log_tail)));
   }
 
   Plan plan_;
