@@ -35,7 +35,7 @@ std::vector<Point> DaemonVictim::survey(bool ends_when_polling) {
 
 bool DaemonVictim::strike(const Point& point, Fault fault, const std::function<void()>& meanwhile) {
   const bool reached = tracee_.run_to(point, finish_);
-  if (fault == Fault::stop) {
+  if (fault != Fault::kill) {
     meanwhile();
     tracee_.release();
   } else {

@@ -11,7 +11,8 @@ namespace warren::test {
 enum class Fault : std::uint8_t {
   kill,            ///< Others carry on while the daemon clears up.
   stop,            ///< Others carry on, and then the victim does.
-  stop_then_kill,  ///< Others carry on, and then the daemon clears up.
+  stop_then_kill,  ///< Others carry on, and then the daemon clears up. If the daemon is the
+                   ///< victim, it is the client that it is serving that is killed.
 };
 
 /// The most points to try where each trial starts a daemon, and where it does not.

@@ -88,13 +88,17 @@ class Changing {
   bool strike_daemon(const Point& point, Fault fault) {
     Child client(requester());
     const bool reached = daemon_asked_by(client).strike(point, fault, [&] {
-      client.suspend();
+      fault == Fault::stop_then_kill ? client.kill() : client.suspend();
       carry_on();
     });
     expect_whole_or_absent();
-    client.resume();
-    client.send();
-    client.join();
+    if (fault == Fault::stop_then_kill) {
+      change_.make(theatre_.daemon, *handles_);
+    } else {
+      client.resume();
+      client.send();
+      client.join();
+    }
     expect_whole();
     return reached;
   }
@@ -210,12 +214,14 @@ class Changing {
 class TopologyAtEveryStep : public ::testing::TestWithParam<Change> {
  public:
   void sweep(std::vector<Point> (Changing::*survey)(),
-             bool (Changing::*strike)(const Point&, Fault), std::size_t least_points) {
+             bool (Changing::*strike)(const Point&, Fault), std::size_t least_points,
+             const std::vector<Fault>& faults) {
     std::string after;
     run({.survey = [&] { return (Changing(GetParam(), after).*survey)(); },
          .trial = [&](const Point& point,
                       Fault fault) { return (Changing(GetParam(), after).*strike)(point, fault); },
-         .least_points = least_points});
+         .least_points = least_points,
+         .faults = faults});
   }
 };
 
@@ -223,11 +229,12 @@ INSTANTIATE_TEST_SUITE_P(While, TopologyAtEveryStep, ::testing::ValuesIn(changes
                          ::testing::PrintToStringParamName());
 
 TEST_P(TopologyAtEveryStep, OfTheDaemon) {
-  sweep(&Changing::survey_daemon, &Changing::strike_daemon, 10);
+  sweep(&Changing::survey_daemon, &Changing::strike_daemon, 10,
+        {Fault::kill, Fault::stop, Fault::stop_then_kill});
 }
 
 TEST_P(TopologyAtEveryStep, OfTheClient) {
-  sweep(&Changing::survey_client, &Changing::strike_client, 2);
+  sweep(&Changing::survey_client, &Changing::strike_client, 2, {Fault::kill, Fault::stop});
 }
 
 }  // namespace

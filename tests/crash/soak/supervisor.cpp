@@ -240,7 +240,8 @@ class Supervisor {
     }
     const std::string log = daemon_.log();
     constexpr std::size_t log_tail = 2000;
-    throw std::runtime_error(fmt::format("{}\n{}", text, log.substr(std::max(log.size(), log_tail) - log_tail)));
+    throw std::runtime_error(
+        fmt::format("{}\n{}", text, log.substr(std::max(log.size(), log_tail) - log_tail)));
   }
 
   Plan plan_;
