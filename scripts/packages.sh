@@ -13,15 +13,17 @@ build_packages=(g++ cmake ninja-build "$boost" libcli11-dev libconcurrentqueue-d
 test_packages=(dpkg-dev file git groff-base pkg-config python3 libbenchmark-dev libfaketime
   libgmock-dev libgtest-dev librapidcheck-dev libzydis-dev relacy-dev)
 sanitizer_packages=(clang-19 libclang-rt-19-dev llvm-19)
-lint_packages=(clang-19 clang-format-19 clang-tidy-19 flake8 mypy shellcheck)
+lint_packages=(clang-19 clang-format-19 clang-tidy-19 flake8 libclang-rt-19-dev mypy shellcheck)
+arm64_packages=(g++-aarch64-linux-gnu googletest qemu-user)
 
-# install_packages build|test|sanitizer|lint: installs what is missing for that work, saying so.
+# install_packages build|test|sanitizer|lint|arm64: installs what is missing for that work, saying so.
 install_packages() {
   local wanted=("${build_packages[@]}") missing=() package
   case $1 in
     test) wanted+=("${test_packages[@]}") ;;
     sanitizer) wanted+=("${test_packages[@]}" "${sanitizer_packages[@]}") ;;
     lint) wanted+=("${test_packages[@]}" "${lint_packages[@]}") ;;
+    arm64) wanted+=("${test_packages[@]}" "${arm64_packages[@]}") ;;
   esac
 
   if ! command -v apt-get >/dev/null; then
