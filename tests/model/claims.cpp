@@ -16,31 +16,31 @@ namespace {
 /// Threads that exchange numbered messages.
 class Exchange : public Scenario {
  public:
-  Exchange(Stage& on, unsigned messages) : stage(on), queue(on.queue()), ledger(messages) {
-    warm_up(queue);
+  Exchange(Stage& on, unsigned messages) : stage_(on), queue_(on.queue()), ledger_(messages) {
+    warm_up(queue_);
   }
 
   void conclude() override {
-    const QueueStats stats = shm::stats_of(queue);
+    const QueueStats stats = shm::stats_of(queue_);
     expect(stats.ready == 0 && stats.held == 0 && stats.acked == stats.published,
            "the counters do not add up");
-    expect(!Reader(queue, consumer).has_message(), "a message is left over");
+    expect(!Reader(queue_, consumer).has_message(), "a message is left over");
   }
 
  protected:
   void drain_in_order() {
-    Reader reader(queue, consumer);
-    ledger.drain_in_order(reader);
+    Reader reader(queue_, consumer);
+    ledger_.drain_in_order(reader);
   }
   void await_signal(std::uint64_t value) {
-    while (stage.signal().load(shm::acquire) != value) {
+    while (stage_.signal().load(shm::acquire) != value) {
       yield();
     }
   }
 
-  Stage& stage;
-  shm::Segment& queue;
-  Ledger ledger;
+  Stage& stage_;
+  shm::Segment& queue_;
+  Ledger ledger_;
 };
 
 /// One producer and two consumers.
@@ -50,8 +50,8 @@ class CommitAgainstClaim : public Exchange {
 
   void run(int thread) override {
     if (thread == 0) {
-      Producer producer(queue, any_tenure());
-      for (unsigned number = 0; number < ledger.size(); ++number) {
+      Producer producer(queue_, any_tenure());
+      for (unsigned number = 0; number < ledger_.size(); ++number) {
         publish(producer, number, any_size());
       }
     } else if (thread < 3) {
@@ -67,11 +67,11 @@ class OrderAcrossLanes : public Exchange {
 
   void run(int thread) override {
     if (thread < 2) {
-      Producer producer(queue, Producer::Tenure::keep);
-      for (unsigned number = thread; number < ledger.size(); number += 2) {
+      Producer producer(queue_, Producer::Tenure::keep);
+      for (unsigned number = thread; number < ledger_.size(); number += 2) {
         await_signal(number);
         publish(producer, number, choose(2) == 0 ? Size::line : any_size());
-        stage.signal().store(number + 1, shm::release);
+        stage_.signal().store(number + 1, shm::release);
       }
     } else if (thread - 2U < consumers_) {
       drain_in_order();
@@ -89,19 +89,19 @@ class LaneChangesHands : public Exchange {
 
   void run(int thread) override {
     if (thread < 2) {
-      Producer producer(queue, Producer::Tenure::borrow);
-      for (unsigned number = thread; number < ledger.size(); number += 2) {
+      Producer producer(queue_, Producer::Tenure::borrow);
+      for (unsigned number = thread; number < ledger_.size(); number += 2) {
         publish(producer, number, choose(2) == 0 ? Size::line : any_size());
       }
     } else if (thread == 2) {
-      Reader reader(queue, consumer);
-      for (std::array<unsigned, 2> next{0, 1}; !ledger.is_complete();) {
-        const unsigned number = ledger.ack(reader, claim_next(reader));
+      Reader reader(queue_, consumer);
+      for (std::array<unsigned, 2> next{0, 1}; !ledger_.is_complete();) {
+        const unsigned number = ledger_.ack(reader, claim_next(reader));
         expect(std::exchange(next[number % 2], number + 2) == number,
                "a message overtakes an older one");
       }
     } else if (choose(2) == 0) {
-      shm::close_idle_lanes(queue);
+      shm::close_idle_lanes(queue_);
     }
   }
 };
@@ -109,7 +109,7 @@ class LaneChangesHands : public Exchange {
 /// Blocks are vacated and reused under two consumers, one of which may lag, and under a sweep.
 class PinAgainstReuse : public Exchange {
  public:
-  explicit PinAgainstReuse(Stage& on) : Exchange(on, 7), producer_(queue, any_tenure()) {
+  explicit PinAgainstReuse(Stage& on) : Exchange(on, 7), producer_(queue_, any_tenure()) {
     // From an empty queue to a full one, where the producer must sweep to go on.
     for (const unsigned backlog = choose(7); next_ < backlog; ++next_) {
       if (!try_publish(producer_, next_, size())) {
@@ -120,13 +120,13 @@ class PinAgainstReuse : public Exchange {
 
   void run(int thread) override {
     if (thread == 0) {
-      for (; next_ < ledger.size(); ++next_) {
+      for (; next_ < ledger_.size(); ++next_) {
         publish(producer_, next_, size());
       }
     } else if (thread < 3) {
       drain_in_order();
     } else if (choose(2) == 0) {
-      shm::shrink(queue, shm::BlockPool::Trim::all);
+      shm::shrink(queue_, shm::BlockPool::Trim::all);
     }
   }
 
@@ -141,7 +141,7 @@ class PinAgainstReuse : public Exchange {
 class SettleAgainstReuse : public Exchange {
  public:
   explicit SettleAgainstReuse(Stage& on)
-      : Exchange(on, 5), producer_(queue, any_tenure()), holder_(queue, consumer) {
+      : Exchange(on, 5), producer_(queue_, any_tenure()), holder_(queue_, consumer) {
     for (unsigned number = 0; number < held_.size(); ++number) {
       publish(producer_, number, choose(2) == 0 ? Size::line : Size::extent);
       held_[number] = claim_next(holder_);
@@ -157,16 +157,16 @@ class SettleAgainstReuse : public Exchange {
           read(holder_, claim);
           holder_.give_back(claim, {}, false);
         } else {
-          ledger.ack(holder_, claim);
+          ledger_.ack(holder_, claim);
         }
       }
     } else if (thread == 1) {
       // One thread does the rest, so that it can all happen between two steps of the holder.
-      Reader reader(queue, consumer);
-      for (unsigned next = held_.size(); !ledger.is_complete(); yield()) {
-        next += next < ledger.size() && try_publish(producer_, next, Size::block) ? 1 : 0;
+      Reader reader(queue_, consumer);
+      for (unsigned next = held_.size(); !ledger_.is_complete(); yield()) {
+        next += next < ledger_.size() && try_publish(producer_, next, Size::block) ? 1 : 0;
         for (Claim claim{}; reader.try_claim(claim);) {
-          ledger.ack(reader, claim);
+          ledger_.ack(reader, claim);
         }
         producer_.pool().sweep();
       }
@@ -182,11 +182,11 @@ class SettleAgainstReuse : public Exchange {
 /// A consumer has no link to follow, since its block was closed, and the lane grows meanwhile.
 class GrowthAgainstSearch : public Exchange {
  public:
-  explicit GrowthAgainstSearch(Stage& on) : Exchange(on, 3), reader_(queue, consumer) {
-    Producer producer(queue, Producer::Tenure::borrow);
+  explicit GrowthAgainstSearch(Stage& on) : Exchange(on, 3), reader_(queue_, consumer) {
+    Producer producer(queue_, Producer::Tenure::borrow);
     publish(producer, 1000, Size::line);
     reader_.ack_here(claim_next(reader_));
-    shm::LaneWriter writer(queue);
+    shm::LaneWriter writer(queue_);
     writer.borrow();
     writer.close_if_drained(producer.pool());
     expect(!reader_.has_message(), "a message is left over");
@@ -194,12 +194,12 @@ class GrowthAgainstSearch : public Exchange {
 
   void run(int thread) override {
     if (thread == 0) {
-      Producer producer(queue, any_tenure());
-      for (unsigned number = 0; number < ledger.size(); ++number) {
+      Producer producer(queue_, any_tenure());
+      for (unsigned number = 0; number < ledger_.size(); ++number) {
         publish(producer, number, Size::block);
       }
     } else if (thread == 1) {
-      ledger.drain_in_order(reader_);
+      ledger_.drain_in_order(reader_);
     }
   }
 
@@ -246,8 +246,8 @@ class DropAgainstClaim : public Scenario {
 class RequeueAgainstPlan : public Exchange {
  public:
   explicit RequeueAgainstPlan(Stage& on) : Exchange(on, 3) {
-    Producer producer(queue, Producer::Tenure::borrow);
-    for (unsigned number = 0; number < ledger.size(); ++number) {
+    Producer producer(queue_, Producer::Tenure::borrow);
+    for (unsigned number = 0; number < ledger_.size(); ++number) {
       publish(producer, number, any_size());
     }
   }
@@ -256,8 +256,8 @@ class RequeueAgainstPlan : public Exchange {
     if (thread == 3) {
       return;
     }
-    Reader reader(queue, consumer);
-    for (Claim claim{}; !ledger.is_complete(); yield()) {
+    Reader reader(queue_, consumer);
+    for (Claim claim{}; !ledger_.is_complete(); yield()) {
       if (!reader.try_claim(claim)) {
         continue;
       }
@@ -266,7 +266,7 @@ class RequeueAgainstPlan : public Exchange {
                  claim.state.has(shm::State::redelivered) == (requeues != 0),
              "a redelivery is not marked");
       if (requeues == 2 || choose(3) == 0) {
-        ledger.ack(reader, claim);
+        ledger_.ack(reader, claim);
         continue;
       }
       ++requeues;
@@ -286,7 +286,7 @@ class RequeueAgainstPlan : public Exchange {
 class RequeueKeepsItsPlace : public Exchange {
  public:
   explicit RequeueKeepsItsPlace(Stage& on)
-      : Exchange(on, 3), producer_(queue, any_tenure()), holder_(queue, consumer) {
+      : Exchange(on, 3), producer_(queue_, any_tenure()), holder_(queue_, consumer) {
     for (unsigned number = 0; number < held_.size(); ++number) {
       publish(producer_, number, any_size());
       held_[number] = claim_next(holder_);

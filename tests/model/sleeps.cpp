@@ -41,28 +41,28 @@ class Sleeper {
 class Waiting : public Scenario {
  public:
   Waiting(Stage& on, unsigned messages)
-      : stage(on),
-        queue(on.queue()),
-        session(std::make_shared<detail::Session>(on.board())),
-        ledger(messages) {
-    warm_up(queue);
+      : stage_(on),
+        queue_(on.queue()),
+        session_(std::make_shared<detail::Session>(on.board())),
+        ledger_(messages) {
+    warm_up(queue_);
   }
 
-  void conclude() override { expect(ledger.is_complete(), "a message is left over"); }
+  void conclude() override { expect(ledger_.is_complete(), "a message is left over"); }
 
  protected:
   void receive(unsigned messages) {
-    Sleeper sleeper(session);
-    sleeper.add(queue);
+    Sleeper sleeper(session_);
+    sleeper.add(queue_);
     for (; messages > 0; --messages) {
-      sleeper.receive(ledger);
+      sleeper.receive(ledger_);
     }
   }
 
-  Stage& stage;
-  shm::Segment& queue;
-  std::shared_ptr<detail::Session> session;
-  Ledger ledger;
+  Stage& stage_;
+  shm::Segment& queue_;
+  std::shared_ptr<detail::Session> session_;
+  Ledger ledger_;
 };
 
 /// Two producers publish a message each, and two consumers want one each.
@@ -71,10 +71,10 @@ class CommitAgainstSleep : public Waiting {
   explicit CommitAgainstSleep(Stage& on) : Waiting(on, 1 + choose(2)) {}
 
   void run(int thread) override {
-    if (const unsigned number = thread / 2; number >= ledger.size()) {
+    if (const unsigned number = thread / 2; number >= ledger_.size()) {
       return;
     } else if (thread % 2 == 0) {
-      Producer producer(queue, any_tenure());
+      Producer producer(queue_, any_tenure());
       publish(producer, number, Size::line);
     } else {
       receive(1);
@@ -88,7 +88,7 @@ class UnfencedCommitAgainstSleep : public Waiting {
   explicit UnfencedCommitAgainstSleep(Stage& on) : Waiting(on, 1 + choose(2)) {
     // A streak is counted in notifications, so it needs no messages.
     unsigned streak = 0;
-    for (start_stream(); !shm::has_unfenced_lanes(queue); ++streak) {
+    for (start_stream(); !shm::has_unfenced_lanes(queue_); ++streak) {
       producer_->notify();
     }
     if (choose(2) == 0) {
@@ -100,19 +100,19 @@ class UnfencedCommitAgainstSleep : public Waiting {
 
   void run(int thread) override {
     if (thread == 0) {
-      for (unsigned number = 0; number < ledger.size(); ++number) {
+      for (unsigned number = 0; number < ledger_.size(); ++number) {
         publish(*producer_, number, Size::line);
       }
       if (choose(2) == 0) {
         producer_.reset();
       }
     } else if (thread == 1) {
-      receive(ledger.size());
+      receive(ledger_.size());
     }
   }
 
  private:
-  void start_stream() { producer_.emplace(queue, Producer::Tenure::keep_unfenced).hold_lane(); }
+  void start_stream() { producer_.emplace(queue_, Producer::Tenure::keep_unfenced).hold_lane(); }
 
   std::optional<Producer> producer_;
 };
@@ -120,19 +120,19 @@ class UnfencedCommitAgainstSleep : public Waiting {
 /// A consumer of many queues looks only at those that have rung, even while it is awake.
 class CommitAgainstStandingMarks : public Waiting {
  public:
-  explicit CommitAgainstStandingMarks(Stage& on) : Waiting(on, 2), sleeper_(session) {
-    for (shm::Segment& each : stage.queues()) {
+  explicit CommitAgainstStandingMarks(Stage& on) : Waiting(on, 2), sleeper_(session_) {
+    for (shm::Segment& each : stage_.queues()) {
       sleeper_.add(each);
     }
   }
 
   void run(int thread) override {
     if (thread < 2) {
-      Producer producer(queue, any_tenure());
+      Producer producer(queue_, any_tenure());
       publish(producer, thread, Size::line);
     }
-    while (thread == 2 && !ledger.is_complete()) {
-      sleeper_.receive(ledger);
+    while (thread == 2 && !ledger_.is_complete()) {
+      sleeper_.receive(ledger_);
     }
   }
 
@@ -148,16 +148,16 @@ class CommitAgainstRoundRobin : public Waiting {
 
   void run(int thread) override {
     if (thread == 0) {
-      Producer producer(queue, any_tenure());
-      for (unsigned number = 0; number < ledger.size(); ++number) {
+      Producer producer(queue_, any_tenure());
+      for (unsigned number = 0; number < ledger_.size(); ++number) {
         publish(producer, number, Size::line);
       }
     } else if (thread < 3) {
-      Sleeper sleeper(session);
-      sleeper.add(queue, {.role = shm::Role::consumer, .window = 1 + choose(2)});
-      while (sleeper.receive(ledger)) {
-        if (ledger.is_complete()) {
-          shm::close_queue(queue);
+      Sleeper sleeper(session_);
+      sleeper.add(queue_, {.role = shm::Role::consumer, .window = 1 + choose(2)});
+      while (sleeper.receive(ledger_)) {
+        if (ledger_.is_complete()) {
+          shm::close_queue(queue_);
         }
       }
     }
@@ -167,8 +167,8 @@ class CommitAgainstRoundRobin : public Waiting {
 /// One consumer gives back the message that another is going to sleep for.
 class RequeueAgainstSleep : public Waiting {
  public:
-  explicit RequeueAgainstSleep(Stage& on) : Waiting(on, 1), holder_(queue, consumer) {
-    Producer producer(queue, Producer::Tenure::borrow);
+  explicit RequeueAgainstSleep(Stage& on) : Waiting(on, 1), holder_(queue_, consumer) {
+    Producer producer(queue_, Producer::Tenure::borrow);
     publish(producer, 0, any_size());
     held_ = claim_next(holder_);
   }
@@ -191,17 +191,17 @@ class RequeueAgainstSleep : public Waiting {
 class ReapAgainstSleep : public Waiting {
  public:
   explicit ReapAgainstSleep(Stage& on) : Waiting(on, 1 + choose(2)) {
-    queue.slot(abandon_message()).owner.store(dead, shm::relaxed);
-    queue.lane(0).owner.store(dead, shm::relaxed);
+    queue_.slot(abandon_message()).owner.store(dead, shm::relaxed);
+    queue_.lane(0).owner.store(dead, shm::relaxed);
   }
 
   void run(int thread) override {
     if (thread == 0) {
-      shm::reap(queue, dead);
+      shm::reap(queue_, dead);
     } else if (thread == 1) {
-      receive(ledger.size());
-    } else if (thread == 2 && ledger.size() == 2) {
-      Producer producer(queue, any_tenure());
+      receive(ledger_.size());
+    } else if (thread == 2 && ledger_.size() == 2) {
+      Producer producer(queue_, any_tenure());
       publish(producer, 1, any_size());
     }
   }
@@ -211,8 +211,8 @@ class ReapAgainstSleep : public Waiting {
 
   /// Returns the slot that holds it.
   std::uint32_t abandon_message() {
-    Producer producer(queue, Producer::Tenure::borrow);
-    shm::Reader holder(queue, consumer);
+    Producer producer(queue_, Producer::Tenure::borrow);
+    shm::Reader holder(queue_, consumer);
     publish(producer, 0, any_size());
     claim_next(holder);
     return holder.slot();
@@ -226,7 +226,7 @@ class DeleteAgainstSleep : public Waiting {
 
   void run(int thread) override {
     if (thread == 0) {
-      shm::close_queue(queue);
+      shm::close_queue(queue_);
     } else if (thread == 1) {
       receive(1);
     }
