@@ -278,6 +278,10 @@ void define_verbs(Verb& program) {
   program.add("status", "Describe the broker, once it is up", status)
       .examples({"warrend & warren status && echo ready"})
       .json();
+  add_top(program);
+  add_graph(program);
+  add_doctor(program);
+  add_bench(program);
   program.explain("Exit codes: 0 done, 1 failed, 2 usage, 3 no broker, 4 timed out.")
       .examples({"warren publish jobs 'resize 7'", "warren consume jobs -- ./resize", "warren top",
                  "warren queue declare --help"});

@@ -32,6 +32,7 @@ class Parser {
   struct Traits {
     Verb::Action action;
     std::function<void(Invocation&)> rule;
+    bool takes_dir = true;
     bool connects = false;
     bool runs_command = false;
   };
@@ -73,8 +74,10 @@ class Parser {
  private:
   void add_connection_flags(CLI::App& app, const Traits& traits) {
     const Verb verb(*this, app);
-    verb.value("--dir", "DIR", "The broker's directory; $WARREN_DIR by default",
-               args.connection.dir);
+    if (traits.takes_dir) {
+      verb.value("--dir", "DIR", "The broker's directory; $WARREN_DIR by default",
+                 args.connection.dir);
+    }
     if (traits.connects) {
       const bool has_timeout = app.get_option_no_throw("--timeout") != nullptr;
       verb.value(has_timeout ? "--connect-timeout" : "--timeout,--connect-timeout", "DURATION",
@@ -201,6 +204,11 @@ Flag Verb::flag(const std::string& name, const std::string& help,
 
 Verb Verb::connects() const {
   parser_->verbs[app_].connects = true;
+  return *this;
+}
+
+Verb Verb::without_dir() const {
+  parser_->verbs[app_].takes_dir = false;
   return *this;
 }
 

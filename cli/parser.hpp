@@ -70,6 +70,8 @@ class Verb {
 
   /// Takes `--connect-timeout`, which is also `--timeout` unless the verb has its own.
   Verb connects() const;
+  /// Takes no `--dir`.
+  Verb without_dir() const;
   /// What follows `--` is a command to run.
   Verb runs_command() const;
   /// A rule that joins several arguments.

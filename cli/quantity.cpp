@@ -93,4 +93,13 @@ Timeout parse_duration(std::string_view text) {
   return std::chrono::duration<double>(*seconds);
 }
 
+std::chrono::nanoseconds parse_span(std::string_view text, std::string_view least,
+                                    std::string_view most) {
+  const auto length = [](std::string_view word) { return parse_duration(word).value_or({}); };
+  if (length(text) < length(least) || length(text) > length(most)) {
+    refuse(text, fmt::format("from {} to {}", least, most));
+  }
+  return length(text);
+}
+
 }  // namespace warren::cli

@@ -1,8 +1,5 @@
 #include "report.hpp"
 
-#include <algorithm>
-#include <cctype>
-
 #include "descriptor.hpp"
 #include "quantity.hpp"
 #include "table.hpp"
@@ -57,10 +54,9 @@ std::string table_of(const Json& objects, const std::vector<std::string>& fields
   std::vector<Line> rows;
   std::vector<Column> columns;
   Line headings;
-  for (std::string field : fields) {
+  for (const std::string& field : fields) {
     columns.push_back({.right = !objects.empty() && objects.front().at(field).is_number()});
-    std::ranges::transform(field, field.begin(), [](char c) { return std::toupper(c); });
-    headings.push_back({field, Style::heading});
+    headings.push_back({upper_case(field), Style::heading});
   }
   if (output_is_terminal()) {
     rows.push_back(headings);

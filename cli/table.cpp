@@ -10,16 +10,13 @@
 #include "text.hpp"
 
 namespace warren::cli {
-namespace {
 
-bool wants_colour() {
+bool colour_is_wanted() {
   const char* refusal = std::getenv("NO_COLOR");
   const char* term = std::getenv("TERM");
   return output_is_terminal() && (refusal == nullptr || *refusal == '\0') && term != nullptr &&
          std::string_view(term) != "dumb";
 }
-
-}  // namespace
 
 bool output_is_terminal() {
   static const bool terminal = ::isatty(STDOUT_FILENO) == 1;
@@ -52,7 +49,7 @@ Line align(std::span<const Column> columns, std::span<const Cell> row, std::size
 }
 
 std::string painted(const Line& line) {
-  static const bool colour = wants_colour();
+  static const bool colour = colour_is_wanted();
   constexpr std::array codes{"", "1", "2", "32", "33", "1;31", "36"};
   std::string text;
   for (const Cell& cell : line) {

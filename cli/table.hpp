@@ -29,9 +29,11 @@ void fit(std::span<Column> columns, std::span<const Cell> row);
 /// out.
 Line align(std::span<const Column> columns, std::span<const Cell> row, std::size_t gap);
 
-/// One line for standard output, in colour if that is a terminal and `$NO_COLOR` is not set.
+/// One line for standard output.
 std::string painted(const Line& line);
 
 bool output_is_terminal();
+/// On a terminal that is not dumb, unless `$NO_COLOR` is set.
+bool colour_is_wanted();
 
 }  // namespace warren::cli

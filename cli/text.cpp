@@ -70,6 +70,13 @@ std::string clipped(std::string_view text, std::size_t width) {
   return width == 0 ? "" : std::string(text.substr(0, longest_start(text, width - 1).bytes)) + "…";
 }
 
+std::string upper_case(std::string text) {
+  for (char& c : text) {
+    c = c >= 'a' && c <= 'z' ? static_cast<char>(c - 'a' + 'A') : c;
+  }
+  return text;
+}
+
 std::string counted(std::uint64_t count, std::string_view noun) {
   return fmt::format("{} {}{}", count, noun, count == 1 ? "" : "s");
 }

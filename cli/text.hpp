@@ -23,6 +23,9 @@ std::size_t width_of(std::string_view text);
 /// At most `width` columns of such text, ending in an ellipsis if some is left out.
 std::string clipped(std::string_view text, std::size_t width);
 
+/// Changes only ASCII letters.
+std::string upper_case(std::string text);
+
 /// Such as "1 message" or "2 messages".
 std::string counted(std::uint64_t count, std::string_view noun);
 

@@ -34,5 +34,9 @@ void list_clients(const Invocation& args);
 void show_client(const Invocation& args);
 
 // Each of these gives the program one verb, with its flags, from the file of that name.
+void add_top(const Verb& program);
+void add_graph(const Verb& program);
+void add_doctor(const Verb& program);
+void add_bench(const Verb& program);
 
 }  // namespace warren::cli

@@ -1,5 +1,7 @@
 """Wrong command lines, help, and a broker that is not there."""
 
+import re
+
 from harness import DEVNULL, ProgramTest
 
 VERBS = ["publish q a", "consume q", "subscribe x", "call q a", "serve q", "queue declare q",
@@ -38,6 +40,12 @@ class Usage(ProgramTest):
             "serve q": "COMMAND",
             "queue declare q --max-bytes 1X": "256MiB",
             "queue declare q --overflow spill": "drop-oldest",
+            "top --sort colour": "name, ready, held",
+            "top --view clients --sort ready": "name, pid",
+            "top --interval 0": "from 10ms to 1h",
+            "graph --format png": "dot, mermaid",
+            "bench --duration forever": "from 10ms to 1h",
+            "bench --dir x": "unknown flag",
             "exchange declare x": "--type is required",
             "exchange declare x --type headers": "direct, fanout, topic",
         }.items():
@@ -48,6 +56,21 @@ class Usage(ProgramTest):
         self.assertRegex(self.warren("--version").stdout, rb"^warren \d+\.\d+\.\d+\n$")
         self.assertIn(b"3 no broker", self.warren("--help").stdout)
         self.assertIn(b"--max-bytes", self.warren("queue", "declare", "--help").stdout)
+
+    def test_every_verb_has_an_example(self):
+        paths = [[]]
+        for path in paths:
+            text = self.warren(*path, "--help").stdout.decode()
+            verbs = re.search(r"Subcommands:\n(.*?)(\n\n|\Z)", text, re.DOTALL)
+            if verbs:
+                paths += [path + [verb] for verb in re.findall(r"(?m)^  (\S+)", verbs[1])]
+            else:
+                self.assertIn(" ".join(["warren", *path]), text.partition("Examples:")[2])
+        self.assertIn(["queue", "purge"], paths)
+
+    def test_a_verb_that_only_looks_does_not_wait_for_a_broker(self):
+        for words in ("top", "graph", "client list", "client show 1"):
+            self.refused(3, ["warrend", str(self.dir)], *words.split())
 
     def test_every_verb_says_how_to_start_a_missing_broker(self):
         for words in VERBS:
