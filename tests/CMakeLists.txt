@@ -2,6 +2,7 @@ find_package(GTest REQUIRED)
 include(GoogleTest)
 
 add_custom_target(threaded-tests)
+add_custom_target(emulated-tests)
 
 # warren_add_tests(<name> SOURCES <file>... [LIBRARIES <target>...] [LABELS <label>...]
 #                  [TIMEOUT <seconds for each test>])
@@ -25,6 +26,9 @@ function(warren_add_tests name)
   endif()
   if("threads" IN_LIST arg_LABELS)
     add_dependencies(threaded-tests ${name})
+  endif()
+  if("emulated" IN_LIST arg_LABELS)
+    add_dependencies(emulated-tests ${name})
   endif()
   gtest_discover_tests(${name} DISCOVERY_MODE PRE_TEST DISCOVERY_TIMEOUT 60 NO_PRETTY_VALUES
                        TEST_LIST discovered PROPERTIES TIMEOUT ${arg_TIMEOUT})

@@ -10,9 +10,13 @@ warren_add_tests(warren-api-tests
   LIBRARIES warren-test-messages)
 
 warren_add_tests(warren-embedded-tests
-  SOURCES broker_test.cpp delivery_test.cpp message_test.cpp model_test.cpp topic_test.cpp
-  LIBRARIES warren-test-messages warren::broker rapidcheck
+  SOURCES broker_test.cpp delivery_test.cpp message_test.cpp topic_test.cpp
+  LIBRARIES warren-test-messages warren::broker
   LABELS emulated)
+if(NOT CMAKE_CROSSCOMPILING)  # RapidCheck is there for the host only
+  target_sources(warren-embedded-tests PRIVATE model_test.cpp)
+  target_link_libraries(warren-embedded-tests PRIVATE rapidcheck)
+endif()
 target_compile_definitions(warren-embedded-tests PRIVATE
   TOPIC_CASES_PATH="${PROJECT_SOURCE_DIR}/tests/data/topic_cases.tsv")
 

@@ -3,4 +3,6 @@ add_library(warren-test-support STATIC
 target_include_directories(warren-test-support PUBLIC ${PROJECT_SOURCE_DIR}/tests)
 target_link_libraries(warren-test-support PUBLIC warren::warren GTest::gtest)
 target_compile_definitions(warren-test-support PRIVATE WARREND_PATH="$<TARGET_FILE:warrend>")
-add_dependencies(warren-test-support warrend)
+if(NOT CMAKE_CROSSCOMPILING)
+  add_dependencies(warren-test-support warrend)
+endif()
