@@ -134,6 +134,12 @@ Consumer Client::consumer(const std::vector<Queue>& queues, const ConsumeOptions
   return Consumer(std::make_unique<detail::Receiver>(handle().session(), attachments, options));
 }
 
+void Client::confirm(Timeout timeout) const { detail::confirm(*handle().session(), timeout); }
+
+void Client::start_confirm(Timeout timeout, detail::ConfirmHandler callback) const {
+  handle().dispatcher()->confirm(timeout, std::move(callback));
+}
+
 void Client::run() const { handle().dispatcher()->run(); }
 
 std::size_t Client::poll(std::size_t max) const { return handle().dispatcher()->poll(max); }

@@ -36,7 +36,8 @@ void Delivery::abandon() noexcept {
     if (Source::claim_of(*this).state.phase() == shm::Phase::spent) {
       Source::ack(*this);
     } else {
-      Source::settle(*this, Source::Outcome::abandoned);
+      Source::settle(*this, Source::Outcome::retried, shm::Duration::zero(),
+                     "its consumer dropped it unsettled");
     }
     return Errc::ok;
   });
@@ -47,9 +48,14 @@ void Delivery::ack() {
   Source::ack(*this);
 }
 
-void Delivery::retry() {
+void Delivery::retry(Timeout delay) {
   check();
-  Source::settle(*this, Source::Outcome::retried);
+  Source::settle(*this, Source::Outcome::retried, delay);
+}
+
+void Delivery::reject(std::string_view reason) {
+  check();
+  Source::settle(*this, Source::Outcome::rejected, {}, reason);
 }
 
 void Delivery::release() {

@@ -55,7 +55,7 @@ std::shared_ptr<Dispatcher> Dispatcher::make(std::shared_ptr<Session> session) {
 }
 
 Dispatcher::Dispatcher(std::shared_ptr<Session> session)
-    : session_(std::move(session)), calls_(*session_), set_(session_) {}
+    : session_(std::move(session)), calls_(*session_), confirms_(*session_), set_(session_) {}
 
 Dispatcher::~Dispatcher() {
   if (inbox_) {
@@ -99,6 +99,12 @@ void Dispatcher::call(Sender& to, Bytes request, Timeout timeout, ReplyHandler c
   }
   if (is_first || deadline == calls_.first_deadline()) {
     inbox_->alert();  // The loop may be asleep until a later deadline.
+  }
+}
+
+void Dispatcher::confirm(Timeout timeout, ConfirmHandler callback) {
+  if (confirms_.add(std::move(callback), session_->resolve(timeout))) {
+    inbox_->alert();
   }
 }
 
@@ -200,6 +206,9 @@ bool Dispatcher::step() {
     if (shm::has_passed(calls_.first_deadline()) && expire_call()) [[unlikely]] {
       return true;
     }
+    if (confirms_.any() && confirms_.conclude_one()) [[unlikely]] {
+      return true;
+    }
     if (!set_.take(delivery)) {
       return false;
     }
@@ -212,7 +221,7 @@ bool Dispatcher::step() {
 }
 
 bool Dispatcher::has_other_work() const noexcept {
-  return session_->stopped() || inbox_->has_news();
+  return session_->stopped() || inbox_->has_news() || confirms_.has_outcome();
 }
 
 Wait Dispatcher::wait() const noexcept {
@@ -229,7 +238,7 @@ void Dispatcher::run() {
   while (!session_->stopped()) {
     if (!step()) {
       Delivery delivery;
-      Deadline deadline(calls_.first_deadline());
+      Deadline deadline(first_deadline());
       if (set_.wait(delivery, wait(), deadline, [this] { return has_other_work(); })) {
         deliver(delivery);
       }
@@ -259,7 +268,7 @@ std::size_t Dispatcher::poll(std::size_t max) {
 
 void Dispatcher::update_descriptor() {
   if (set_.has_descriptor()) {
-    set_.update_descriptor(calls_.first_deadline(), [this] { return has_other_work(); });
+    set_.update_descriptor(first_deadline(), [this] { return has_other_work(); });
   }
 }
 

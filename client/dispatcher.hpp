@@ -6,14 +6,15 @@
 #include <optional>
 #include <vector>
 
+#include "client/confirms.hpp"
 #include "client/pending_calls.hpp"
 #include "client/reply_queue.hpp"
 #include "client/subscriber.hpp"
 
 namespace warren::detail {
 
-/// A client's handlers and asynchronous calls, and the loop that serves them. Safe to share among
-/// threads; one at a time runs the loop.
+/// A client's handlers, asynchronous calls and confirms, and the loop that serves them. Safe to
+/// share among threads; one at a time runs the loop.
 class Dispatcher : public ForkBound {
  public:
   static std::shared_ptr<Dispatcher> make(std::shared_ptr<Session> session);
@@ -24,6 +25,7 @@ class Dispatcher : public ForkBound {
   std::shared_ptr<Subscriber> subscribe(const Attachment& queue, const ConsumeOptions& options,
                                         Handler handler, bool serves);
   void call(Sender& to, Bytes request, Timeout timeout, ReplyHandler callback);
+  void confirm(Timeout timeout, ConfirmHandler callback);
 
   void run();
   std::size_t poll(std::size_t max);
@@ -37,6 +39,9 @@ class Dispatcher : public ForkBound {
   void deliver(Delivery& delivery);
   bool expire_call();
   bool has_other_work() const noexcept;
+  shm::Time first_deadline() const noexcept {
+    return std::min(calls_.first_deadline(), confirms_.first_deadline());
+  }
   void read_inbox(bool running);
   void admit(const std::shared_ptr<Subscriber>& subscriber);
   void dismiss(Subscriber& subscriber);
@@ -48,6 +53,7 @@ class Dispatcher : public ForkBound {
   std::shared_ptr<Session> session_;
   std::shared_ptr<Inbox> inbox_;
   PendingCalls calls_;
+  PendingConfirms confirms_;
   std::atomic<int> fd_ = -1;
 
   /// Held for a turn, and guards what follows.

@@ -12,6 +12,11 @@ void EnvelopeWriter::add(Field field, std::string_view text) {
   bytes_ += text;
 }
 
+void EnvelopeWriter::add_value(std::string_view value) {
+  bytes_ += shm::object_bytes(static_cast<std::uint32_t>(value.size()));
+  bytes_ += value;
+}
+
 Bytes EnvelopeWriter::route(std::string_view exchange, std::string_view key) {
   bytes_.clear();
   add(Field::exchange, exchange);
@@ -50,8 +55,29 @@ Bytes EnvelopeWriter::properties(Bytes route, const PublishOptions& options) {
            "to the body",
            name, size_text(shm::max_properties_bytes));
     }
-    bytes_ += shm::object_bytes(static_cast<std::uint32_t>(value.size()));
-    bytes_ += value;
+    add_value(value);
+  }
+  return bytes_ += '\0';
+}
+
+Bytes EnvelopeWriter::moved(std::span<const std::byte> envelope, std::string_view from,
+                            const Headers& death) {
+  bytes_.clear();
+  if (!EnvelopeReader(envelope).find(Field::key)) {
+    add(Field::key, from);
+  }
+  EnvelopeReader reader(envelope);
+  for (Field field = reader.next(); field != Field::end; field = reader.next()) {
+    if (field != Field::header) {
+      add(field, reader.current_.name);
+    } else if (!reader.current_.name.starts_with(dead_prefix)) {
+      add(field, reader.current_.name);
+      add_value(reader.current_.value);
+    }
+  }
+  for (const auto& [name, value] : death) {
+    add(Field::header, name);
+    add_value(value);
   }
   return bytes_ += '\0';
 }
@@ -93,6 +119,13 @@ std::optional<std::string_view> EnvelopeReader::header(std::string_view name) no
     }
   }
   return std::nullopt;
+}
+
+std::string_view EnvelopeReader::trimmed() noexcept {
+  const std::string_view all = rest_;
+  while (next() != Field::end) {
+  }
+  return all.substr(0, all.size() - rest_.size() + 1);
 }
 
 Headers EnvelopeReader::headers() {

@@ -27,6 +27,10 @@ enum class Field : std::uint8_t {
 /// Marks a reply whose body is the reason that the call failed.
 inline constexpr Header failure_header{"x-warren-error", "remote"};
 
+/// The headers that say why a message is a dead letter.
+inline constexpr std::string_view dead_prefix = "x-dead-";
+inline constexpr std::string_view dead_queue_header = "x-dead-queue";
+
 inline bool has_properties(const PublishOptions& options) noexcept {
   return (options.correlation_id.size() | options.reply_to.size() | options.content_type.size()) !=
              0 ||
@@ -40,9 +44,13 @@ class EnvelopeWriter {
   Bytes route(std::string_view exchange, std::string_view key);
   /// The fields of `route`, which may be empty, and then the properties.
   Bytes properties(Bytes route, const PublishOptions& options);
+  /// For a message that leaves queue `from`: its envelope, with `death` for any headers that said
+  /// why it was a dead letter.
+  Bytes moved(std::span<const std::byte> envelope, std::string_view from, const Headers& death);
 
  private:
   void add(Field field, std::string_view text);
+  void add_value(std::string_view value);
 
   std::string bytes_;
 };
@@ -55,8 +63,12 @@ class EnvelopeReader {
   std::optional<std::string_view> find(Field wanted) noexcept;
   std::optional<std::string_view> header(std::string_view name) noexcept;
   Headers headers();
+  /// The fields and the final zero, without the padding after them.
+  std::string_view trimmed() noexcept;
 
  private:
+  friend class EnvelopeWriter;
+
   /// Reads a field into `current_`: the text as its name, and a header's value.
   Field next() noexcept;
   std::string_view take(std::size_t bytes) noexcept;

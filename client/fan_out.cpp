@@ -23,6 +23,13 @@ bool try_append(Outlets outlets, const shm::Draft& draft) {
   return true;
 }
 
+bool is_skipped(const Refusal& refusal, Skip skip) {
+  if (refusal.code == Errc::not_found) {
+    return skip.deleted;
+  }
+  return refusal.queue->overflow() == Overflow::skip || (skip.full && refusal.code == Errc::full);
+}
+
 Refusal reserve(Outlets outlets, const shm::Draft& draft, Skip skip) {
   for (Outlet* outlet : outlets) {
     Refusal refusal =
@@ -31,8 +38,7 @@ Refusal reserve(Outlets outlets, const shm::Draft& draft, Skip skip) {
       refusal = refusal_for(*outlet, outlet->producer.reserve(draft));
     }
     outlet->reserved = !refusal;
-    if (refusal && !(skip.deleted && refusal.code == Errc::not_found) &&
-        !(skip.full && refusal.code == Errc::full)) {
+    if (refusal && !is_skipped(refusal, skip)) {
       return refusal;
     }
   }

@@ -40,7 +40,7 @@ Lent* Lender::lend(std::span<Outlet* const> outlets, std::size_t bytes, Refusal&
   Lent& lent = *spare_.back();
   Outlet* first = nullptr;
   for (Outlet* outlet : outlets) {
-    if (!outlet->queue->deleted()) {
+    if (!outlet->queue->deleted() && outlet->queue->overflow() != Overflow::skip) {
       first = first != nullptr ? first : outlet;
       if ((refusal = check_size(*outlet->queue, bytes))) {
         return nullptr;

@@ -14,29 +14,17 @@ std::string_view name_in(const std::array<const char*, Count>& names, Enum value
 }  // namespace
 
 std::string_view to_string(Errc code) noexcept {
-  constexpr std::array names{"ok",
-                             "invalid_argument",
-                             "invalid_state",
-                             "no_broker",
-                             "timeout",
-                             "full",
-                             "too_large",
-                             "not_found",
-                             "conflict",
-                             "unroutable",
-                             "remote",
-                             "handler",
-                             "denied",
-                             "limit",
-                             "version",
-                             "corrupt",
-                             "system"};
-  static_assert(names.size() == static_cast<std::size_t>(Errc::system) + 1);
+  constexpr std::array names{
+      "ok",      "invalid_argument", "invalid_state", "no_broker", "timeout",
+      "full",    "too_large",        "not_found",     "conflict",  "unroutable",
+      "remote",  "handler",          "denied",        "limit",     "version",
+      "corrupt", "system",           "storage"};
+  static_assert(names.size() == static_cast<std::size_t>(Errc::storage) + 1);
   return name_in(names, code);
 }
 
 std::string_view to_string(Overflow overflow) noexcept {
-  return name_in(std::array{"block", "reject", "drop_oldest"}, overflow);
+  return name_in(std::array{"block", "reject", "drop_oldest", "skip"}, overflow);
 }
 
 std::string_view to_string(ExchangeType type) noexcept {

@@ -3,6 +3,7 @@
 #include <cstring>
 #include <nlohmann/json.hpp>
 
+#include "client/queue_options.hpp"
 #include "shm/fail.hpp"
 
 namespace warren::detail {
@@ -16,12 +17,13 @@ template <class Is, class T>
 concept Like = std::is_same_v<std::remove_const_t<Is>, T>;
 
 auto fields(Like<QueueOptions> auto& o) {
-  return std::tie(o.exclusive, o.auto_delete, o.overflow, o.max_bytes, o.max_messages,
-                  o.preallocate);
+  return std::tie(o.durable, o.exclusive, o.auto_delete, o.overflow, o.max_bytes, o.max_messages,
+                  o.ttl, o.max_attempts, o.retry_delay, o.dead_letter, o.preallocate);
 }
+auto fields(Like<DeadLetter> auto& d) { return std::tie(d.name, d.is_exchange); }
 auto fields(Like<QueueStats> auto& s) {
   return std::tie(s.ready, s.held, s.consumers, s.bytes, s.published, s.acked, s.requeued,
-                  s.dropped);
+                  s.dropped, s.expired, s.dead_lettered);
 }
 auto fields(Like<QueueInfo> auto& q) { return std::tie(q.name, q.options, q.stats); }
 auto fields(Like<Binding> auto& b) { return std::tie(b.exchange, b.queue, b.key); }
@@ -30,7 +32,7 @@ auto fields(Like<ExchangeInfo> auto& e) {
 }
 auto fields(Like<BrokerStatus> auto& s) {
   return std::tie(s.version, s.pid, s.clients, s.queues, s.exchanges, s.bindings, s.memory_bytes,
-                  s.memory_limit);
+                  s.memory_limit, s.data);
 }
 auto fields(Like<Request> auto& r) {
   return std::tie(r.verb, r.version, r.name, r.queue, r.options, r.exchange, r.type, r.key,
@@ -61,6 +63,8 @@ json pack(const T& value) {
       }
     }
     return array;
+  } else if constexpr (std::is_same_v<T, Timeout>) {
+    return json(static_cast<std::uint64_t>(value.value_or({}).count()));
   } else {
     return json(value);
   }
@@ -86,6 +90,8 @@ void unpack(const json& from, T& value) {
     }
   } else if constexpr (std::is_same_v<T, bool> || std::is_same_v<T, std::string>) {
     from.get_to(value);
+  } else if constexpr (std::is_same_v<T, Timeout>) {
+    value = std::chrono::nanoseconds(from.get_ref<const json::number_unsigned_t&>());
   } else {
     value = static_cast<T>(from.get_ref<const json::number_unsigned_t&>());
   }
@@ -153,24 +159,14 @@ void validate(const Request& request) {
                request.name.value_or(""));
   check_length("exchange name", request.exchange.value_or(""));
   check_length("binding key", request.key);
-  const QueueOptions& options = request.options;
-  const std::string name = request.name.value_or("");
-  if (request.verb == Verb::declare_queue && name.empty()) {
+  if (request.verb == Verb::declare_queue && request.name.value_or("").empty()) {
     fail(Errc::invalid_argument,
          "a queue's name may not be empty; name it, or use a private queue");
   }
-  if (options.max_bytes &&
-      (*options.max_bytes < shm::min_queue_bytes || *options.max_bytes > shm::max_queue_bytes)) {
-    fail(Errc::invalid_argument, "queue {:?}: max_bytes is {}; set it between {} and {}", name,
-         *options.max_bytes, size_text(shm::min_queue_bytes), size_text(shm::max_queue_bytes));
+  if (request.type > ExchangeType::topic) {
+    fail(Errc::invalid_argument, "no such exchange type");
   }
-  if (options.max_messages == 0U) {
-    fail(Errc::invalid_argument,
-         "queue {:?}: max_messages is 0; set it to at least 1, or leave it unset for no cap", name);
-  }
-  if (options.overflow > Overflow::drop_oldest || request.type > ExchangeType::topic) {
-    fail(Errc::invalid_argument, "no such overflow policy or exchange type");
-  }
+  check_options(request.name.value_or(""), request.options);
 }
 
 }  // namespace warren::detail

@@ -19,9 +19,6 @@ namespace warren::detail {
 inline constexpr std::size_t length_bytes = sizeof(std::uint32_t);
 inline constexpr std::size_t max_request_bytes = 2048;
 
-/// Starts the names that only `Client::private_queue` creates.
-inline constexpr std::string_view private_prefix = "warren.private.";
-
 enum class Verb : std::uint8_t {
   enrol,   ///< name, version: makes a client's card, for it to lock.
   attach,  ///< client, version: the card is locked, and this connection speaks for it.

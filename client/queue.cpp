@@ -1,6 +1,8 @@
 #include <warren/exchange.hpp>
 
 #include "client/dispatcher.hpp"
+#include "client/mover.hpp"
+#include "client/peek.hpp"
 #include "client/queue_handle.hpp"
 #include "client/requester.hpp"
 #include "shm/census.hpp"
@@ -139,6 +141,18 @@ Queue Queue::unbind(const Fanout& fanout) const { return unbind(fanout.exchange(
 const std::string& Queue::name() const { return handle().segment().name(); }
 
 QueueStats Queue::stats() const { return shm::stats_of(living(handle())); }
+
+std::vector<Message> Queue::peek(std::size_t max) const {
+  return detail::peek(living(handle()), max);
+}
+
+std::size_t Queue::move_to(const Queue& queue, std::size_t max) const {
+  return detail::move_messages(handle().attachment(), &queue.handle().attachment(), max);
+}
+
+std::size_t Queue::move_back(std::size_t max) const {
+  return detail::move_messages(handle().attachment(), nullptr, max);
+}
 
 std::size_t Queue::purge() const {
   shm::Segment& queue = living(handle());

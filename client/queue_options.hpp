@@ -7,13 +7,21 @@ namespace warren::detail {
 /// Calls `visit(name, member)` for each option of a queue.
 template <class Visit>
 void for_each_option(const Visit& visit) {
+  visit("durable", &QueueOptions::durable);
   visit("exclusive", &QueueOptions::exclusive);
   visit("auto_delete", &QueueOptions::auto_delete);
   visit("overflow", &QueueOptions::overflow);
   visit("max_bytes", &QueueOptions::max_bytes);
   visit("max_messages", &QueueOptions::max_messages);
+  visit("ttl", &QueueOptions::ttl);
+  visit("max_attempts", &QueueOptions::max_attempts);
+  visit("retry_delay", &QueueOptions::retry_delay);
+  visit("dead_letter", &QueueOptions::dead_letter);
   visit("preallocate", &QueueOptions::preallocate);
 }
+
+/// `Errc::invalid_argument` unless each option is within its limits, and they go together.
+void check_options(std::string_view queue, const QueueOptions& options);
 
 /// Whether declaring `wanted` would change nothing about a queue that has `stated`.
 inline bool is_stated_in(const QueueOptions& wanted, const QueueOptions& stated) {

@@ -14,6 +14,10 @@ bool is_worth_waiting(const Refusal& refusal) {
          (refusal.queue->overflow() != Overflow::reject || refusal.room == shm::Room::contended);
 }
 
+bool expires(const PublishOptions* options) {
+  return options != nullptr && options->ttl != Timeout();
+}
+
 }  // namespace
 
 Sender::Sender(std::shared_ptr<Session> session, std::shared_ptr<shm::Segment> queue, Tenure tenure,
@@ -96,6 +100,9 @@ Sent Sender::send(Key key, shm::Draft draft, const PublishOptions* options, Dead
     if (lent != nullptr) {
       draft = lent->draft(draft.body.size(), route.outlets.size());
     }
+    if (expires(options)) {
+      draft.expiry = shm::deadline_after(options->ttl.value_or({}));
+    }
     if (!own_envelope) {
       draft.envelope = envelope_of(route, options);
     }
@@ -138,7 +145,7 @@ Sent Sender::publish(Key key, const shm::Draft& draft, const PublishOptions* opt
 std::size_t Sender::append_run(Key key, std::span<const Bytes> bodies,
                                const PublishOptions* options) {
   const Route& route = resolve(key);
-  if (route.outlets.size() != 1) {
+  if (route.outlets.size() != 1 || expires(options)) {
     return 0;
   }
   const Bytes envelope = envelope_of(route, options);

@@ -26,11 +26,6 @@ Response accepted(Response response) {
 
 }  // namespace
 
-std::string duration_text(shm::Duration duration) {
-  const double seconds = std::chrono::duration<double>(duration).count();
-  return seconds < 1 ? text("{:g} ms", seconds * 1000) : text("{:g} s", seconds);
-}
-
 Session::Session(ConnectOptions options)
     : options_(std::move(options)),
       timeout_(options_.timeout.value_or(ConnectOptions().timeout.value_or({}))),
@@ -176,9 +171,24 @@ std::shared_ptr<void> Session::ownership(const std::shared_ptr<shm::Segment>& se
   return ownership;
 }
 
-std::string Session::next_private_name() {
+std::vector<std::shared_ptr<shm::Segment>> Session::segments() {
+  // Declared first, since the last copy of a segment takes the mutex as it goes.
+  std::vector<std::shared_ptr<shm::Segment>> segments;
   const std::lock_guard lock(mutex_);
-  return text("{}{}-{}", private_prefix, raw(id_) / shm::seat_count, ++private_queues_);
+  segments.reserve(mapped_.size());
+  for (const auto& [id, mapped] : mapped_) {
+    if (auto segment = mapped.segment.lock()) {
+      segments.push_back(std::move(segment));
+    }
+  }
+  return segments;
+}
+
+std::string Session::next_private_name() {
+  // A `reply_to` that comes back from the journal must name no queue of this broker.
+  const std::lock_guard lock(mutex_);
+  return text("{}{:06x}-{}-{}", shm::private_prefix, board_->broker().instance >> 40,
+              raw(id_) / shm::seat_count, ++private_queues_);
 }
 
 shm::BellId Session::take_bell() {

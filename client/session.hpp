@@ -36,6 +36,8 @@ class Session : public ForkBound, public std::enable_shared_from_this<Session> {
   /// For an exclusive queue of this client: the queue is deleted when the last copy goes.
   std::shared_ptr<void> ownership(const std::shared_ptr<shm::Segment>& segment);
   std::string next_private_name();
+  /// The queues that this client has mapped.
+  std::vector<std::shared_ptr<shm::Segment>> segments();
 
   shm::BellId take_bell();
   void return_bell(shm::BellId id);
@@ -76,8 +78,5 @@ class Session : public ForkBound, public std::enable_shared_from_this<Session> {
   std::uint32_t bells_opened_ = 0;
   std::uint64_t private_queues_ = 0;
 };
-
-/// Such as "1.5 s".
-std::string duration_text(shm::Duration duration);
 
 }  // namespace warren::detail

@@ -11,10 +11,6 @@ namespace warren::detail {
 
 namespace {
 
-using namespace std::chrono_literals;
-
-constexpr shm::Duration retry_delay = 100ms;
-
 /// Closed sources whose deliveries live on. Never destroyed, since those may be in statics.
 struct Lingering {
   std::mutex mutex;
@@ -89,37 +85,58 @@ std::size_t Source::claim_more(std::span<Delivery> deliveries) {
   return count;
 }
 
-bool Source::drop_if_late(const shm::Claim& claim) {
-  const shm::Call& call = claim.record->call(claim.state);
-  const bool late = call.queue() != 0 && shm::has_passed(call.deadline());
-  if (late) {
-    reader_.drop(claim);
+bool Source::end_if_late(const shm::Claim& claim) {
+  if (claim.state.has(shm::State::has_call)) {
+    const shm::Call& call = claim.record->call(claim.state);
+    if (call.queue() != 0 && shm::has_passed(call.deadline())) {
+      reader_.drop(claim);
+      return true;
+    }
   }
-  return late;
+  const bool expired =
+      shm::has_passed(claim.record->expiry(claim.state, claim.record->load_shape()));
+  if (expired) {
+    reader_.reject(claim, shm::Cause::expired, {});
+  }
+  return expired;
 }
 
-void Source::settle(Delivery& delivery, Outcome outcome) {
+void Source::settle(Delivery& delivery, Outcome outcome, Timeout delay, std::string_view reason) {
   const shm::Claim claim = claim_of(delivery);
   const bool spent = claim.state.phase() == shm::Phase::spent;
-  if (spent && (outcome == Outcome::retried || outcome == Outcome::released)) {
+  if (spent && outcome != Outcome::acked) {
     fail(Errc::invalid_state,
-         "a message of queue {:?} that was acked on receipt cannot be requeued; consume with "
-         "Ack::manual",
+         "a message of queue {:?} that was acked on receipt cannot be requeued or rejected; "
+         "consume with Ack::manual",
+         queue_of(delivery).name());
+  }
+  if (delay.value_or({}) > shm::max_retry_delay) {
+    fail(Errc::invalid_argument,
+         "a message of queue {:?} cannot wait over ten years for its retry; reject it instead",
          queue_of(delivery).name());
   }
   struct Count {
     void operator()(Source* source) const noexcept { source->count_settled(); }
   };
   const std::unique_ptr<Source, Count> self(std::exchange(delivery.source_, nullptr));
-  if (spent || outcome == Outcome::acked) {
-    if (const void* nobody = nullptr; self->home_ == nullptr) {
-      self->home_.compare_exchange_strong(nobody, shm::this_thread());
-    }
-    self->reader_.ack_elsewhere(claim);
-  } else {
-    self->reader_.give_back(
-        claim, outcome == Outcome::retried ? shm::Clock::now() + retry_delay : shm::Time(),
-        outcome != Outcome::released);
+  switch (outcome) {
+    case Outcome::acked:
+      if (const void* nobody = nullptr; self->home_ == nullptr) {
+        self->home_.compare_exchange_strong(nobody, shm::this_thread());
+      }
+      self->reader_.ack_elsewhere(claim);
+      break;
+    case Outcome::retried:
+      self->reader_.retry(
+          claim, delay != Timeout() ? std::optional(delay.value_or({})) : std::nullopt, reason);
+      break;
+    case Outcome::released:
+      self->reader_.release_claim(claim);
+      break;
+    case Outcome::rejected:
+      self->reader_.reject({claim.record, claim.state.failed(), claim.block}, shm::Cause::rejected,
+                           reason);
+      break;
   }
 }
 

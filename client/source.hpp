@@ -38,7 +38,7 @@ class Source : public ForkBound {
   };
   using Pointer = std::unique_ptr<Source, Close>;
 
-  enum class Outcome : std::uint8_t { acked, retried, released, abandoned };
+  enum class Outcome : std::uint8_t { acked, retried, released, rejected };
 
   /// `ownership` is kept until the source is closed.
   Source(std::shared_ptr<Session> session, std::shared_ptr<shm::Segment> queue,
@@ -78,7 +78,9 @@ class Source : public ForkBound {
       settle(delivery, Outcome::acked);
     }
   }
-  static void settle(Delivery& delivery, Outcome outcome);
+  /// `delay` is for a retry, and `reason` for a message that becomes a dead letter.
+  static void settle(Delivery& delivery, Outcome outcome, Timeout delay = {},
+                     std::string_view reason = {});
   static const shm::Segment& queue_of(const Delivery& delivery) noexcept {
     return delivery.source_->queue();
   }
@@ -90,9 +92,12 @@ class Source : public ForkBound {
     const shm::Claim claim = claim_of(delivery);
     return claim.state.has(shm::State::has_call) ? &claim.record->call(claim.state) : nullptr;
   }
-  static EnvelopeReader envelope_of(const Delivery& delivery) noexcept {
+  static std::span<const std::byte> envelope_bytes(const Delivery& delivery) noexcept {
     const shm::Claim claim = claim_of(delivery);
-    return EnvelopeReader(claim.record->envelope(claim.state));
+    return claim.record->envelope(claim.state, claim.record->load_shape());
+  }
+  static EnvelopeReader envelope_of(const Delivery& delivery) noexcept {
+    return EnvelopeReader(envelope_bytes(delivery));
   }
   static bool expects_reply(const Delivery& delivery) noexcept;
   static std::size_t reply(const Delivery& request, Bytes body, const PublishOptions* options);
@@ -103,7 +108,8 @@ class Source : public ForkBound {
   static constexpr std::uint64_t closed_flag = std::uint64_t{1} << 63;
 
   bool hand_over(const shm::Claim& claim, Delivery& delivery) {
-    if (claim.state.has(shm::State::has_call) && drop_if_late(claim)) [[unlikely]] {
+    if (claim.state.has(shm::State::has_call | shm::State::expires) && end_if_late(claim))
+        [[unlikely]] {
       return false;
     }
     const std::span<const std::byte> body = reader_.body(claim);
@@ -116,7 +122,7 @@ class Source : public ForkBound {
     }
     return true;
   }
-  bool drop_if_late(const shm::Claim& claim);
+  bool end_if_late(const shm::Claim& claim);
   void count_settled() noexcept;
   bool is_drained() const noexcept;
   static ReplyAddress address_of(const Delivery& request) noexcept;

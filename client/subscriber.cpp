@@ -57,8 +57,11 @@ void Subscriber::handle_failure(Delivery& delivery) const {
     Source::fail_call(delivery, reason);
     outcome = "; its caller is told";
   } else if (delivery && Source::claim_of(delivery).state.phase() == shm::Phase::held) {
-    delivery.retry();
-    outcome = "; the message will be retried";
+    const bool is_last = shm::is_out_of_attempts(Source::queue_of(delivery),
+                                                 Source::claim_of(delivery).state.failed());
+    Source::settle(delivery, Source::Outcome::retried, {}, reason);
+    outcome = is_last ? "; that was the message's last attempt, and it becomes a dead letter"
+                      : "; the message will be retried";
   }
   session_->report(Error(
       Errc::handler, text("the handler of queue {:?} threw {:?}{}", queue_name_, reason, outcome)));

@@ -1,4 +1,3 @@
-#include <csignal>
 #include <cstdio>
 #include <cstdlib>
 #include <thread>
@@ -6,6 +5,7 @@
 
 #include "client/forks.hpp"
 #include "daemon/server.hpp"
+#include "daemon/thread.hpp"
 
 namespace warren {
 
@@ -17,28 +17,16 @@ void log_errors(LogLevel level, std::string_view line) {
   }
 }
 
-/// Runs `work` on a thread that takes none of the program's signals.
-template <class Work>
-std::thread start_thread(Work work) {
-  sigset_t all;
-  sigset_t before;
-  sigfillset(&all);
-  pthread_sigmask(SIG_SETMASK, &all, &before);
-  const std::unique_ptr<sigset_t, void (*)(sigset_t*)> restore(
-      &before, [](sigset_t* mask) { pthread_sigmask(SIG_SETMASK, mask, nullptr); });
-  return std::thread(std::move(work));
-}
-
 }  // namespace
 
 class Broker::Running : public detail::ForkBound {
  public:
   explicit Running(BrokerOptions options)
-      : daemon_(std::in_place, options, daemon::Log(options.log ? options.log : log_errors)),
+      : daemon_(std::in_place, options, options.log ? options.log : log_errors),
         server_(std::in_place, *daemon_),
         dir_(daemon_->directory().path()),
         on_failure_(std::move(options.on_failure)),
-        thread_(start_thread([this] { serve(); })) {}
+        thread_(daemon::start_thread([this] { serve(); })) {}
   Running(Running&&) = delete;
 
   ~Running() {
@@ -53,12 +41,20 @@ class Broker::Running : public detail::ForkBound {
       if (daemon_) {
         daemon_->retire();
       }
+      server_.reset();
+      daemon_.reset();  // Its journal may be writing.
       std::error_code ignored;
       std::filesystem::remove_all(dir_, ignored);
     }
   }
 
   const std::filesystem::path& dir() const noexcept { return dir_; }
+  void open_to_others() {
+    const std::lock_guard lock(mutex_);
+    if (server_) {
+      server_->open_to_others();
+    }
+  }
   void make_temporary() noexcept { temporary_ = true; }
 
  private:
@@ -94,6 +90,7 @@ class Broker::Running : public detail::ForkBound {
 };
 
 Broker::Broker(BrokerOptions options) {
+  const auto prepare = std::move(options.prepare);
   try {
     running_ = std::make_unique<Running>(std::move(options));
   } catch (const Error&) {
@@ -101,6 +98,10 @@ Broker::Broker(BrokerOptions options) {
   } catch (const std::runtime_error& error) {
     fail(Errc::system, "cannot start the broker: {}", error.what());
   }
+  if (prepare) {
+    prepare(connect());
+  }
+  running_->open_to_others();
 }
 
 Broker Broker::temporary(BrokerOptions options) {
@@ -109,6 +110,7 @@ Broker Broker::temporary(BrokerOptions options) {
     fail_errno("cannot make a temporary broker in /dev/shm");
   }
   options.dir = dir;
+  options.data = options.data.empty() ? options.dir / "data" : options.data;
   try {
     Broker broker(std::move(options));
     broker.running_->make_temporary();

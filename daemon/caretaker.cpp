@@ -32,7 +32,7 @@ void Caretaker::read_nudges(shm::Time now) {
     }
     consider_buffers(now);
     for (const shm::QueueId id : queues_.ids()) {
-      for (const auto reason : {shm::Nudge::woke, shm::Nudge::grew, shm::Nudge::deleted}) {
+      for (const auto reason : {shm::Nudge::woke, shm::Nudge::grew, shm::Nudge::deleted, shm::Nudge::died, shm::Nudge::expiring}) {
         answer(reason, id, now);
       }
     }
@@ -62,6 +62,12 @@ void Caretaker::answer(shm::Nudge reason, shm::QueueId id, shm::Time now) {
       has_buffers_ = true;
       tidy_at_ = std::min(tidy_at_, now + tidy_interval);
       break;
+    case shm::Nudge::died:
+      undertaker_.expect_dead(id, now);
+      break;
+    case shm::Nudge::expiring:
+      undertaker_.expect_expiry(id, now);
+      break;
     case shm::Nudge::pressure:
       relieve_at_ = std::max(now, relieved_at_ + pressure_interval);
       break;
@@ -73,7 +79,8 @@ void Caretaker::watch(shm::QueueId id, shm::Time now) {
   tidy_at_ = std::min(tidy_at_, now + tidy_interval);
 }
 
-void Caretaker::consider(const shm::Segment& queue, shm::Time now) {
+void Caretaker::consider(shm::Segment& queue, shm::Time now) {
+  undertaker_.consider(queue, now);
   if (shm::has_surplus(queue) && !watched_.contains(queue.id())) {
     watch(queue.id(), now);
   }
@@ -85,12 +92,17 @@ void Caretaker::consider_buffers(shm::Time now) {
   }
 }
 
-void Caretaker::collect_buffers(bool is_short) {
+void Caretaker::clear_buffers_of(shm::Seat seat, shm::Time now) {
+  buffers_.collect_after(seat, buffer_oracle());
+  consider_buffers(now);
+}
+
+shm::BufferCollector::IsLive Caretaker::buffer_oracle() const {
   // A queue is mapped once for all the buffers that name it.
-  std::map<shm::QueueId, std::unique_ptr<shm::Segment>> mapped;
-  const auto is_live = [&](const shm::BufferReference& reference) -> std::optional<bool> {
+  const auto mapped = std::make_shared<std::map<shm::QueueId, std::unique_ptr<shm::Segment>>>();
+  return [this, mapped](const shm::BufferReference& reference) -> std::optional<bool> {
     try {
-      auto& queue = mapped[reference.queue];
+      auto& queue = (*mapped)[reference.queue];
       if (!queue) {
         queue = std::make_unique<shm::Segment>(board_, reference.queue);
       }
@@ -99,10 +111,13 @@ void Caretaker::collect_buffers(bool is_short) {
       if (error.code() != Errc::corrupt && error.code() != Errc::not_found) {
         throw;
       }
-      return std::nullopt;
+      return error.code() == Errc::not_found ? std::optional(false) : std::nullopt;
     }
   };
-  has_buffers_ = buffers_.collect(is_live, is_alive_, is_short);
+}
+
+void Caretaker::collect_buffers(bool is_short) {
+  has_buffers_ = buffers_.collect(buffer_oracle(), is_alive_, is_short);
 }
 
 bool Caretaker::tidy(shm::Segment& queue, std::uint64_t& last_traffic) const {

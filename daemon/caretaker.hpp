@@ -2,7 +2,7 @@
 
 #include <map>
 
-#include "daemon/queue_store.hpp"
+#include "daemon/undertaker.hpp"
 #include "shm/shared_buffer.hpp"
 
 namespace warren::daemon {
@@ -11,14 +11,16 @@ namespace warren::daemon {
 /// has not taken its message. With nothing to watch it has no timer.
 class Caretaker {
  public:
-  Caretaker(shm::Board& board, QueueStore& queues, shm::BufferCollector::IsAlive is_alive) noexcept
-      : board_(board), queues_(queues), is_alive_(std::move(is_alive)), buffers_(board) {}
+  Caretaker(shm::Board& board, QueueStore& queues, Undertaker& undertaker, shm::BufferCollector::IsAlive is_alive) noexcept
+      : board_(board), queues_(queues), undertaker_(undertaker), is_alive_(std::move(is_alive)), buffers_(board) {}
 
   void read_nudges(shm::Time now);
-  /// Watches a queue, if it has memory to give back.
-  void consider(const shm::Segment& queue, shm::Time now);
+  /// Watches a queue, if it has memory to give back or work for the undertaker.
+  void consider(shm::Segment& queue, shm::Time now);
   /// Watches the shared buffers, if there are any.
   void consider_buffers(shm::Time now);
+  /// Removes the buffers that a client has left and nobody needs, and watches the rest.
+  void clear_buffers_of(shm::Seat seat, shm::Time now);
   /// Does what is due, and returns when the next thing is.
   shm::Time step(shm::Time now);
 
@@ -33,10 +35,12 @@ class Caretaker {
   /// Whether the queue needs another look.
   bool tidy(shm::Segment& queue, std::uint64_t& last_traffic) const;
   void relieve_pressure();
+  shm::BufferCollector::IsLive buffer_oracle() const;
   void collect_buffers(bool is_short);
 
   shm::Board& board_;
   QueueStore& queues_;
+  Undertaker& undertaker_;
   shm::BufferCollector::IsAlive is_alive_;
   shm::BufferCollector buffers_;
   bool has_buffers_ = false;

@@ -9,18 +9,20 @@ using detail::Request;
 using detail::Response;
 using detail::Verb;
 
-Daemon::Daemon(const BrokerOptions& options, Log log)
+Daemon::Daemon(const BrokerOptions& options, Log::Sink log)
     : log_(std::move(log)),
       home_(options, log_),
       board_(home_.board()),
       watcher_(board_.directory()),
       topology_(board_),
-      queues_(board_, topology_, log_),
-      caretaker_(board_, queues_,
+      queues_(board_, topology_, log_, [this](shm::Segment& queue) { undertaker_.clear_out(queue); }),
+      undertaker_(topology_, queues_, log_),
+      caretaker_(board_, queues_, undertaker_,
                  [this](shm::Seat seat, std::optional<shm::ClientId> client) {
                    return client ? reaper_.knows(*client) : reaper_.is_taken(seat);
                  }),
-      reaper_(board_, topology_, queues_, caretaker_, log_) {
+      reaper_(board_, topology_, queues_, caretaker_, log_),
+ journal_(options, board_, log_) {
   adopt();
 }
 
@@ -29,12 +31,23 @@ void Daemon::adopt() {
   for (const shm::QueueId id : queues_.ids()) {
     const Topology::Queue& logged = topology_.queues().at(id);
     queues_.visit(id, [&](shm::Segment& queue) {
-      queue.configure(logged.options, logged.owner);
+      queue.configure(logged.name, logged.options, logged.owner);
       shm::reap(queue, shm::Seat::daemon);
       // On a full tmpfs, this is what makes room for the routes.
       shm::shrink(queue, shm::BlockPool::Trim::all);
       caretaker_.consider(queue, now);
     });
+  }
+  topology_.take_over([this](journal::Change change) { journal_.post(std::move(change)); });
+  if (!board_.is_established()) {
+    topology_.compile();
+  }
+  journal_.recover([this](const Request& request) {
+    detail::validate(request);
+    return carry_out(request, {});
+  });
+  for (const shm::QueueId id : queues_.ids()) {
+    const Topology::Queue& logged = topology_.queues().at(id);
     if (logged.options.exclusive == true && !reaper_.knows(logged.owner)) {
       queues_.remove(id);
     } else {
@@ -44,7 +57,6 @@ void Daemon::adopt() {
   reaper_.suspect_all(now);
   reaper_.step(now);
   caretaker_.consider_buffers(now);
-  topology_.compile();
   queues_.recount_memory();
   log_(LogLevel::info, "serving {:?} with {} queues and {} clients; the memory limit is {} MiB",
        directory().path(), topology_.queues().size(), reaper_.client_count(),
@@ -72,7 +84,10 @@ shm::Time Daemon::step(shm::Time now) {
   try {
     const shm::Time reaper_due = reaper_.step(now);
     caretaker_.read_nudges(now);
-    return std::min(reaper_due, caretaker_.step(now));
+    const shm::Time due = std::min({reaper_due, caretaker_.step(now), undertaker_.step(now)});
+    // Last, so that a daemon that starts on a full tmpfs can still reap, list and delete.
+    topology_.compile();
+    return due;
   } catch (const std::exception& error) {
     // Such as for want of descriptors. What was cut short is still due.
     log_(LogLevel::error, "{}; trying again", error.what());
@@ -130,11 +145,19 @@ Response Daemon::handle(const Request& request, Peer& peer) {
   if (!peer.client) {
     fail(Errc::invalid_state, "a connection must attach to a client first");
   }
+  // A request can outlast its sender, and nobody would reap what it made for a client that is gone.
+  if (!reaper_.knows(*peer.client)) {
+    fail(Errc::not_found, "the broker no longer knows this client; connect again");
+  }
+  return carry_out(request, *peer.client);
+}
+
+Response Daemon::carry_out(const Request& request, shm::ClientId client) {
   switch (request.verb) {
     case Verb::declare_queue:
     case Verb::declare_private_queue:
     case Verb::find_queue:
-      return queues_.declare(request, *peer.client);
+      return queues_.declare(request, client);
     case Verb::delete_queue:
       queues_.remove(request.queue);
       return {};
@@ -166,7 +189,7 @@ Response Daemon::handle(const Request& request, Peer& peer) {
                                      topology_.exchanges().size() - 1,
                                      topology_.binding_count(),
                                      queues_.recount_memory(),
-                                     board_.memory_limit()}};
+                                     board_.memory_limit(), journal_.path()}};
     default:
       fail(Errc::version, "daemon {} does not know request {}; upgrade it", version(),
            shm::raw(request.verb));
@@ -216,6 +239,8 @@ void Daemon::rebind(const Request& request) {
   if (!topology_.queues().contains(request.queue)) {
     shm::fail_deleted(request.name.value_or(""));
   }
+  // The last daemon may have logged this very change and died before it was in the routes.
+  topology_.compile();
   const bool binds = request.verb == Verb::bind;
   if (exchange.bindings.contains({request.queue, request.key}) == binds) {
     return;

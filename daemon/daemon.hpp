@@ -4,6 +4,7 @@
 #include <optional>
 
 #include "daemon/home.hpp"
+#include "daemon/journal/journal.hpp"
 #include "daemon/reaper.hpp"
 #include "daemon/watcher.hpp"
 
@@ -16,11 +17,12 @@ struct Peer {
   std::optional<shm::ClientId> client{};
 };
 
-/// All that the daemon does, with no socket or thread of its own. For one thread at a time.
+/// All that the daemon does, with no socket of its own. For one thread at a time.
 class Daemon {
  public:
-  /// Adopts what an earlier daemon left, and reaps the clients that died meanwhile.
-  Daemon(const BrokerOptions& options, Log log);
+  /// Adopts what an earlier daemon left, and reaps the clients that died meanwhile; or else replays
+  /// the journal.
+  Daemon(const BrokerOptions& options, Log::Sink log);
 
   const shm::Directory& directory() const noexcept { return board_.directory(); }
   const Log& log() const noexcept { return log_; }
@@ -42,6 +44,7 @@ class Daemon {
  private:
   void adopt();
   detail::Response handle(const detail::Request& request, Peer& peer);
+  detail::Response carry_out(const detail::Request& request, shm::ClientId client);
   detail::Response greet(const detail::Request& request, Peer& peer);
   const Topology::Exchange& exchange_of(const detail::Request& request) const;
   void declare_exchange(const detail::Request& request);
@@ -53,8 +56,10 @@ class Daemon {
   Watcher watcher_;
   Topology topology_;
   QueueStore queues_;
+  Undertaker undertaker_;
   Caretaker caretaker_;
   Reaper reaper_;
+  journal::Journal journal_;
 };
 
 }  // namespace warren::daemon

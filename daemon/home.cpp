@@ -8,6 +8,7 @@
 
 #include <charconv>
 
+#include "client/attempt.hpp"
 #include "client/deadline.hpp"
 #include "shm/sleepers.hpp"
 
@@ -51,7 +52,7 @@ std::array<std::string, 4> folders(const shm::Directory& directory) {
 
 std::vector<std::string> vital_files(const shm::Directory& directory) {
   return {directory.broker(),  directory.board(), directory.nudge(), directory.queues(),
-          directory.clients(), directory.bells(), directory.loans()};
+          directory.clients(), directory.bells(), directory.loans(), directory.topology()};
 }
 
 Home::Home(const BrokerOptions& options, const Log& log) : directory_(options.dir) {
@@ -112,17 +113,33 @@ void Home::make_directory(const std::string& group) {
   }
 }
 
-void Home::lock() {
-  shm::File::open(directory_.lock(), O_RDWR | O_CREAT).resize(sizeof(shm::Stamp));
+std::optional<shm::LifeLock> lock_for_daemon(const std::string& path) {
+  shm::File::open(path, O_RDWR | O_CREAT).resize(sizeof(shm::Stamp));
   // A daemon that was killed a moment ago holds the lock until its memory is gone.
   detail::Deadline deadline{shm::Duration(500ms)};
-  for (detail::Backoff backoff; !(lock_ = shm::LifeLock::take(directory_.lock()));) {
-    if (!backoff.wait(deadline)) {
-      fail(Errc::conflict,
-           "another daemon is already running in {:?}; stop it first, or choose another directory "
-           "with --dir",
-           directory_.path());
+  for (detail::Backoff backoff;;) {
+    if (auto lock = shm::LifeLock::take(path); lock || !backoff.wait(deadline)) {
+      return lock;
     }
+  }
+}
+
+void Home::lock() {
+  lock_ = lock_for_daemon(directory_.lock());
+  if (!lock_) {
+    fail(Errc::conflict,
+         "another daemon is already running in {:?}; stop it first, or choose another directory "
+         "with --dir",
+         directory_.path());
+  }
+}
+
+Home::~Home() {
+  if (!board_->is_established()) {
+    detail::code_of([&] {
+      discard();
+      return Errc::ok;
+    });
   }
 }
 
@@ -131,9 +148,12 @@ bool Home::holds_broker() const {
     return false;
   }
   shm::Board::check_layout(directory_);
-  return std::ranges::all_of(vital_files(directory_),
-                             [](const std::string& path) { return fs::exists(path); }) &&
-         !shm::Board(directory_, shm::Seat::daemon).retired();
+  if (!std::ranges::all_of(vital_files(directory_),
+                           [](const std::string& path) { return fs::exists(path); })) {
+    return false;
+  }
+  const shm::Board board(directory_, shm::Seat::daemon);
+  return board.is_established() && !board.retired();
 }
 
 void Home::discard() const {

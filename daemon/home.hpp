@@ -16,6 +16,9 @@ namespace warren::daemon {
 class Home {
  public:
   Home(const BrokerOptions& options, const Log& log);
+  Home(Home&&) = delete;
+  /// Discards a broker that never came to serve, since it may hold half a journal.
+  ~Home();
 
   shm::Board& board() const noexcept { return *board_; }
 
@@ -31,6 +34,9 @@ class Home {
   std::optional<shm::LifeLock> lock_;
   std::unique_ptr<shm::Board> board_;
 };
+
+/// Makes the file and locks it. Empty if another daemon has it.
+std::optional<shm::LifeLock> lock_for_daemon(const std::string& path);
 
 /// The files without which a directory no longer holds its broker.
 std::vector<std::string> vital_files(const shm::Directory& directory);

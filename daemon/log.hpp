@@ -1,12 +1,16 @@
 #pragma once
 
 #include <functional>
+#include <map>
+#include <mutex>
 #include <warren/broker.hpp>
 
+#include "shm/clock.hpp"
 #include "shm/fail.hpp"
 
 namespace warren::daemon {
 
+/// Safe to share among threads. Above the debug level, each kind of line is held to a rate.
 class Log {
  public:
   using Sink = std::function<void(LogLevel, std::string_view)>;
@@ -16,11 +20,21 @@ class Log {
   template <class... Args>
   void operator()(LogLevel level, fmt::format_string<const Args&...> format,
                   const Args&... args) const {
-    sink_(level, text(format, args...));
+    write(level, fmt::string_view(format).data(), text(format, args...));
   }
 
  private:
+  struct Rate {
+    shm::Time window_ends{};
+    std::uint64_t written = 0;
+    std::uint64_t left_out = 0;
+  };
+
+  void write(LogLevel level, const void* kind, std::string line) const;
+
   Sink sink_;
+  mutable std::mutex mutex_;
+  mutable std::map<const void*, Rate> rates_;
 };
 
 }  // namespace warren::daemon

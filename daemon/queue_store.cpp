@@ -19,6 +19,19 @@ std::uint64_t memory_at(const std::string& path) {
 std::string value_text(bool value) { return value ? "true" : "false"; }
 std::string value_text(std::size_t value) { return std::to_string(value); }
 std::string value_text(Overflow value) { return std::string(to_string(value)); }
+std::string value_text(Timeout value) {
+  return value == forever ? "forever" : duration_text(value.value_or({}));
+}
+std::string value_text(const DeadLetter& value) {
+  return text("{} {:?}", value.is_exchange ? "exchange" : "queue", value.name);
+}
+
+[[noreturn]] void fail_no_private_queue(const std::string& name) {
+  fail(Errc::not_found,
+       "private queue {:?} does not exist: its owner has gone, and names that start with {:?} "
+       "cannot be declared",
+       name, shm::private_prefix);
+}
 
 QueueOptions merged(const std::string& name, QueueOptions stated, const QueueOptions& wanted) {
   detail::for_each_option([&](const char* option, auto member) {
@@ -32,6 +45,7 @@ QueueOptions merged(const std::string& name, QueueOptions stated, const QueueOpt
     }
     has = has ? has : wants;
   });
+  detail::check_options(name, stated);
   return stated;
 }
 
@@ -50,13 +64,39 @@ detail::Response QueueStore::declare(const detail::Request& request, shm::Client
   if (request.verb == Verb::find_queue) {
     detail::fail_no_queue(name);
   }
-  if (name.starts_with(detail::private_prefix) != (request.verb == Verb::declare_private_queue)) {
-    fail(Errc::not_found,
-         "private queue {:?} does not exist: its owner has gone, and names that start with {:?} "
-         "cannot be declared",
-         name, detail::private_prefix);
+  if (name.starts_with(shm::private_prefix) != (request.verb == Verb::declare_private_queue)) {
+    fail_no_private_queue(name);
   }
   return {.id = raw(create(name, request.options, client)), .created = true};
+}
+
+shm::QueueId QueueStore::provide(const std::string& name, const QueueOptions& source) {
+  const auto known = topology_.queue_ids().find(name);
+  const bool exists = known != topology_.queue_ids().end();
+  if (!exists && name.starts_with(shm::private_prefix)) {
+    fail_no_private_queue(name);
+  }
+  QueueOptions options = exists ? topology_.queues().at(known->second).options : QueueOptions();
+  if (source.durable == true && !options.durable && options.exclusive != true) {
+    options.durable = true;
+  }
+  if (source.max_bytes > shm::default_queue_bytes && !options.max_bytes) {
+    options.max_bytes = source.max_bytes;
+  }
+  if (!exists) {
+    return create(name, options, {});
+  }
+  reconfigure(known->second, options, topology_.queues().at(known->second).owner);
+  return known->second;
+}
+
+void QueueStore::check_durable_limit(const std::string& name) const {
+  if (topology_.durable_count() >= shm::max_durable_queues) {
+    fail(Errc::limit,
+         "queue {:?} cannot be durable: the broker has {} durable queues, which is the limit; "
+         "delete some",
+         name, shm::max_durable_queues);
+  }
 }
 
 shm::QueueId QueueStore::create(const std::string& name, const QueueOptions& options,
@@ -65,6 +105,9 @@ shm::QueueId QueueStore::create(const std::string& name, const QueueOptions& opt
     fail(Errc::limit,
          "cannot create queue {:?}: the broker has {} queues, which is the limit; delete some",
          name, shm::max_queues);
+  }
+  if (options.durable == true) {
+    check_durable_limit(name);
   }
   const shm::QueueId id = board_.next_queue_id();
   const shm::ClientId owner = options.exclusive == true ? client : shm::ClientId();
@@ -98,6 +141,9 @@ void QueueStore::reconfigure(shm::QueueId id, const QueueOptions& wanted, shm::C
   if (options == queue.options) {
     return;
   }
+  if (options.durable == true && queue.options.durable != true) {
+    check_durable_limit(queue.name);
+  }
   shm::Segment segment(board_, id);
   shm::ClientId owner = queue.owner;
   if (wanted.exclusive == true && !was_exclusive) {
@@ -108,8 +154,11 @@ void QueueStore::reconfigure(shm::QueueId id, const QueueOptions& wanted, shm::C
     }
     owner = client;
   }
-  // If the daemon dies before the log has this, the next one writes the old options back.
-  segment.configure(options, owner);
+  // If the daemon dies before the log has this, the next one writes the old options back. A client
+  // takes the queue for durable only once the journal knows of it.
+  QueueOptions at_first = options;
+  at_first.durable = queue.options.durable;
+  segment.configure(queue.name, at_first, owner);
   try {
     preallocate(id, queue.name, options);
     topology_.change({.verb = Verb::declare_queue,
@@ -118,10 +167,11 @@ void QueueStore::reconfigure(shm::QueueId id, const QueueOptions& wanted, shm::C
                       .options = options,
                       .client = owner});
   } catch (...) {
-    segment.configure(queue.options, queue.owner);
+    segment.configure(queue.name, queue.options, queue.owner);
     shm::shrink(segment, shm::BlockPool::Trim::all);
     throw;
   }
+  segment.configure(queue.name, options, owner);
 }
 
 void QueueStore::preallocate(shm::QueueId id, const std::string& name,
@@ -145,7 +195,12 @@ void QueueStore::remove(shm::QueueId id) {
     return;
   }
   log_(LogLevel::debug, "queue {:?} is deleted", known->second.name);
-  // The queue is closed first, so the next daemon finishes this if need be.
+  visit(id, [&](shm::Segment& queue) {
+    // The queue is closed first, so the next daemon finishes this if need be.
+    shm::close_queue(queue);
+    before_removal_(queue);
+  });
+  topology_.announce_removal(id);
   visit(id, shm::dissolve);
   board_.return_memory(memory_of(id));
   ::unlink(board_.directory().queue(id).c_str());
@@ -164,7 +219,7 @@ void QueueStore::remove_if_ended(shm::QueueId id) {
   }
 }
 
-void QueueStore::visit(shm::QueueId id, const std::function<void(shm::Segment&)>& work) {
+void QueueStore::visit(shm::QueueId id, const Work& work) {
   const auto known = topology_.queues().find(id);
   if (known == topology_.queues().end()) {
     return;

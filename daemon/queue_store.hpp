@@ -11,11 +11,16 @@ namespace warren::daemon {
 /// The queues' files. The daemon maps one only while it works on it.
 class QueueStore {
  public:
-  QueueStore(shm::Board& board, Topology& topology, const Log& log) noexcept
-      : board_(board), topology_(topology), log_(log) {}
+  using Work = std::function<void(shm::Segment&)>;
+
+  QueueStore(shm::Board& board, Topology& topology, const Log& log, Work before_removal) noexcept
+      : board_(board), topology_(topology), log_(log), before_removal_(std::move(before_removal)) {}
 
   /// Finds or makes a queue for `client`, and takes up the options that nobody had set.
   detail::Response declare(const detail::Request& request, shm::ClientId client);
+  /// Finds or makes a queue for the dead letters of one with `source` for its options. Unless its
+  /// declarations say otherwise, it is as durable and takes messages as large.
+  shm::QueueId provide(const std::string& name, const QueueOptions& source);
   /// Deleting what is not there is no error.
   void remove(shm::QueueId id);
   /// Removes a queue that a client has closed, or that is auto-delete and has lost its consumers.
@@ -23,7 +28,7 @@ class QueueStore {
 
   /// Calls `work` with the queue, if it exists. Damage to the queue ends that, with a line in the
   /// log; other failures are thrown.
-  void visit(shm::QueueId id, const std::function<void(shm::Segment&)>& work);
+  void visit(shm::QueueId id, const Work& work);
   /// A copy, which removals leave alone.
   std::vector<shm::QueueId> ids() const;
 
@@ -33,12 +38,14 @@ class QueueStore {
  private:
   shm::QueueId create(const std::string& name, const QueueOptions& options, shm::ClientId client);
   void reconfigure(shm::QueueId id, const QueueOptions& wanted, shm::ClientId client);
+  void check_durable_limit(const std::string& name) const;
   void preallocate(shm::QueueId id, const std::string& name, const QueueOptions& options) const;
   std::uint64_t memory_of(shm::QueueId id) const;
 
   shm::Board& board_;
   Topology& topology_;
   const Log& log_;
+  Work before_removal_;
   std::set<shm::QueueId> damaged_;
 };
 

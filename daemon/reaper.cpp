@@ -40,7 +40,7 @@ shm::ClientId Reaper::enrol(const std::string& name, std::int64_t pid) {
   free_seats_.erase(free_seats_.begin());
   clients_.insert(id);
   enrolling_.insert(id);
-  log_(LogLevel::debug, "client {:?} (pid {}) connected", name, pid);
+  log_(LogLevel::info, "client {:?} (pid {}) connected", name, pid);
   return id;
 }
 
@@ -117,7 +117,7 @@ void Reaper::reap(shm::ClientId id, shm::Time now) {
   for (const shm::QueueId queue_id : owned) {
     queues_.remove(queue_id);
   }
-  caretaker_.consider_buffers(now);
+  caretaker_.clear_buffers_of(shm::seat_of(id), now);
   board_.clear_seat(shm::seat_of(id));
   // The card goes last: until then, the next daemon would do all this again.
   ::unlink(board_.directory().client(id).c_str());
@@ -126,9 +126,10 @@ void Reaper::reap(shm::ClientId id, shm::Time now) {
   if (requeued != 0) {
     log_(LogLevel::info, "client {:?} (pid {}) died; {} of its messages are requeued",
          card.name.data(), card.pid, requeued);
+  } else if (died) {
+    log_(LogLevel::info, "client {:?} (pid {}) died", card.name.data(), card.pid);
   } else {
-    log_(LogLevel::debug, "client {:?} (pid {}) {}", card.name.data(), card.pid,
-         died ? "died" : "left");
+    log_(LogLevel::debug, "client {:?} (pid {}) left", card.name.data(), card.pid);
   }
 }
 

@@ -6,6 +6,7 @@
 #include <boost/asio/io_context.hpp>
 #include <boost/asio/local/stream_protocol.hpp>
 #include <boost/asio/posix/stream_descriptor.hpp>
+#include <boost/asio/post.hpp>
 #include <boost/asio/read.hpp>
 #include <boost/asio/steady_timer.hpp>
 #include <boost/asio/write.hpp>
@@ -41,6 +42,15 @@ class Server::Loop {
     io_.run();
   }
   void stop() { io_.stop(); }
+
+  void open_to_others() {
+    asio::post(io_, [this] {
+      open_ = true;
+      for (const Shared& connection : std::exchange(early_, {})) {
+        read_length(connection);
+      }
+    });
+  }
 
  private:
   /// One request is read, and its response written, before the next is read. So a client that never
@@ -89,8 +99,13 @@ class Server::Loop {
         ucred credentials{};
         socklen_t size = sizeof credentials;
         ::getsockopt(fd, SOL_SOCKET, SO_PEERCRED, &credentials, &size);
-        read_length(
-            std::make_shared<Connection>(Connection{{io_, Local(), fd}, {credentials.pid}}));
+        const auto connection =
+            std::make_shared<Connection>(Connection{{io_, Local(), fd}, {credentials.pid}});
+        if (open_ || credentials.pid == ::getpid()) {
+          read_length(connection);
+        } else {
+          early_.push_back(connection);
+        }
       }
       accept();
     });
@@ -145,6 +160,8 @@ class Server::Loop {
   asio::steady_timer retry_{io_};
   shm::Time due_ = shm::never;
   std::list<asio::posix::stream_descriptor> watched_;
+  bool open_ = false;
+  std::vector<Shared> early_;
 };
 
 Server::Server(Daemon& daemon) : loop_(std::make_unique<Loop>(daemon)) {}
@@ -154,5 +171,7 @@ Server::~Server() = default;
 void Server::run() { loop_->run(); }
 
 void Server::stop() { loop_->stop(); }
+
+void Server::open_to_others() { loop_->open_to_others(); }
 
 }  // namespace warren::daemon

@@ -18,6 +18,8 @@ class Server {
   void run();
   /// From any thread.
   void stop();
+  /// Until this is called, from any thread, the requests of other processes wait.
+  void open_to_others();
 
  private:
   class Loop;

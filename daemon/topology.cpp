@@ -17,16 +17,51 @@ Topology::Topology(shm::Board& board) : board_(board), log_(board.directory()) {
   }
 }
 
-void Topology::compile() {
+void Topology::take_over(std::function<void(journal::Change)> journal) {
   // These were made by a daemon that died before it logged them.
   for (const std::uint64_t number : shm::Directory::numbers_in(board_.directory().queues())) {
     if (!queues_.contains(shm::QueueId(number))) {
       ::unlink(board_.directory().queue(shm::QueueId(number)).c_str());
     }
   }
-  board_.prepare_counter(0, true);
-  log_.rewrite(as_changes());
-  compile_routes();
+  journal_ = std::move(journal);
+  for (const auto& [id, queue] : queues_) {
+    tell_journal(id, true);
+  }
+}
+
+void Topology::compile() {
+  if (!routes_) {
+    board_.prepare_counter(0, true);
+    log_.rewrite(as_changes());
+    compile_routes();
+  }
+}
+
+void Topology::tell_journal(shm::QueueId id, bool with_bindings) const {
+  const Queue& queue = queues_.at(id);
+  if (!journal_ || queue.options.durable != true) {
+    return;
+  }
+  journal_({journal::Tag::declare, id, queue.name, queue.options});
+  if (with_bindings) {
+    for (const auto& [exchange, key] : queue.bindings) {
+      tell_journal(journal::Tag::bind, id, exchange, key);
+    }
+  }
+}
+
+void Topology::tell_journal(journal::Tag tag, shm::QueueId id, const std::string& exchange,
+                            const std::string& key) const {
+  if (journal_ && !exchange.empty() && queues_.at(id).options.durable == true) {
+    journal_({.tag = tag, .queue = id, .binding = {exchange, key, exchanges_.at(exchange).type}});
+  }
+}
+
+void Topology::announce_removal(shm::QueueId id) const {
+  if (journal_ && queues_.at(id).options.durable == true) {
+    journal_({journal::Tag::remove, id});
+  }
 }
 
 std::uint32_t Topology::free_counter() const noexcept {
@@ -35,6 +70,7 @@ std::uint32_t Topology::free_counter() const noexcept {
 
 void Topology::change(const Request& request) {
   // Whatever can fail for want of memory comes before the change.
+  compile();
   if (!routes_->has_room()) {
     compile_routes();
   }
@@ -51,10 +87,13 @@ void Topology::apply(const Request& request) {
   switch (request.verb) {
     case Verb::declare_queue: {
       Queue& queue = queues_[request.queue];
+      const bool turns_durable = request.options.durable == true && queue.options.durable != true;
+      durable_queues_ += turns_durable ? 1 : 0;
       queue.name = request.name.value_or("");
       queue.options = request.options;
       queue.owner = request.client;
       queue_ids_[queue.name] = request.queue;
+      tell_journal(request.queue, turns_durable);
       bind("", queue.name, request.queue);
       break;
     }
@@ -91,6 +130,7 @@ void Topology::apply(const Request& request) {
 
 void Topology::bind(const std::string& exchange, const std::string& key, shm::QueueId queue) {
   if (queues_.at(queue).bindings.emplace(exchange, key).second) {
+    tell_journal(journal::Tag::bind, queue, exchange, key);
     exchanges_.at(exchange).bindings[{queue, key}] =
         routes_ ? routes_->bind(exchange, key, queue) : 0;
     ++bindings_;
@@ -99,6 +139,7 @@ void Topology::bind(const std::string& exchange, const std::string& key, shm::Qu
 
 void Topology::unbind(const std::string& exchange, const std::string& key, shm::QueueId queue) {
   if (queues_.at(queue).bindings.erase({exchange, key}) != 0) {
+    tell_journal(journal::Tag::unbind, queue, exchange, key);
     const auto binding = exchanges_.at(exchange).bindings.extract({queue, key});
     if (routes_) {
       routes_->unbind(binding.mapped());
@@ -108,7 +149,9 @@ void Topology::unbind(const std::string& exchange, const std::string& key, shm::
 }
 
 void Topology::forget_queue(shm::QueueId id) {
-  const Queue& queue = queues_.at(id);
+  Queue& queue = queues_.at(id);
+  // The journal has heard of the removal, and needs nothing of these bindings.
+  durable_queues_ -= std::exchange(queue.options.durable, false) == true ? 1 : 0;
   while (!queue.bindings.empty()) {
     const auto [exchange, key] = *queue.bindings.begin();
     unbind(exchange, key, id);

@@ -1,11 +1,13 @@
 #pragma once
 
+#include <functional>
 #include <map>
 #include <memory>
 #include <set>
 #include <string>
 #include <vector>
 
+#include "daemon/journal/format.hpp"
 #include "daemon/topology_log.hpp"
 #include "shm/automaton_writer.hpp"
 
@@ -33,7 +35,11 @@ class Topology {
   /// was deleted.
   explicit Topology(shm::Board& board);
 
-  /// Writes the log and the routes afresh. It comes before any change.
+  /// For the daemon, before any change. `journal` is told of the durable queues and their bindings,
+  /// and from then on of each change to them before it shows.
+  void take_over(std::function<void(journal::Change)> journal);
+  /// Writes the log and the routes afresh, unless that is done. Until it has succeeded, which takes
+  /// room in the tmpfs, clients follow the last daemon's routes.
   void compile();
 
   const std::map<shm::QueueId, Queue>& queues() const noexcept { return queues_; }
@@ -42,10 +48,13 @@ class Topology {
   const std::map<std::string, Exchange>& exchanges() const noexcept { return exchanges_; }
   /// Without those of the default exchange.
   std::size_t binding_count() const noexcept { return bindings_ - queues_.size(); }
+  std::size_t durable_count() const noexcept { return durable_queues_; }
   std::uint32_t free_counter() const noexcept;
 
   /// Declares or reconfigures a queue, declares or deletes an exchange, binds or unbinds.
   void change(const detail::Request& request);
+  /// Comes before the removal of the queue's file.
+  void announce_removal(shm::QueueId id) const;
   /// Follows the removal of the queue's file, which is the record of this. It needs no memory.
   void forget_queue(shm::QueueId id);
 
@@ -53,6 +62,9 @@ class Topology {
   void apply(const detail::Request& request);
   void bind(const std::string& exchange, const std::string& key, shm::QueueId queue);
   void unbind(const std::string& exchange, const std::string& key, shm::QueueId queue);
+  void tell_journal(shm::QueueId id, bool with_bindings) const;
+  void tell_journal(journal::Tag tag, shm::QueueId id, const std::string& exchange,
+                    const std::string& key) const;
   std::vector<detail::Request> as_changes() const;
   void compile_routes();
   bool fill(shm::AutomatonWriter& routes, std::vector<shm::RouteOffset>& targets) const;
@@ -63,7 +75,9 @@ class Topology {
   std::map<shm::QueueId, Queue> queues_;
   std::map<std::string, shm::QueueId> queue_ids_;
   std::map<std::string, Exchange> exchanges_;
+  std::function<void(journal::Change)> journal_;
   std::size_t bindings_ = 0;
+  std::size_t durable_queues_ = 0;
   std::set<std::uint32_t> freed_counters_;
   std::uint32_t counters_used_ = 1;
 };

@@ -20,7 +20,7 @@ Watcher::Watcher(const shm::Directory& directory)
     fail_errno("cannot watch {:?} (see fs.inotify.max_user_watches)", directory.clients());
   }
   std::vector<std::string> paths = vital_files(directory);
-  paths.insert(paths.end(), {directory.lock(), directory.routes(), directory.topology()});
+  paths.insert(paths.end(), {directory.lock(), directory.routes()});
   for (const std::string& path : paths) {
     vital_names_.push_back(std::filesystem::path(path).filename());
   }

@@ -62,15 +62,16 @@ std::vector<Automaton::Match> Automaton::explain(Root root, std::string_view key
   std::vector<Match> matches;
   for (auto [node, queue] : trace) {
     std::string& pattern = matches.emplace_back(Match{queue, {}}).key;
-    while (node != root.node) {
-      const RouteOffset above = routes_.node(node).parent;
+    // From the last word to the first, each written backwards.
+    for (RouteOffset above = 0; node != root.node; node = above) {
+      above = routes_.node(node).parent;
       const Node& parent = routes_.node(above);
-      pattern.insert(0, parent.star.load(acquire) == node   ? "*"
-                        : parent.hash.load(acquire) == node ? "#"
-                                                            : routes_.node(node).word());
-      pattern.insert(0, above == root.node ? "" : ".");
-      node = above;
+      const std::string_view word = parent.star.load(acquire) == node   ? "*"
+                                    : parent.hash.load(acquire) == node ? "#"
+                                                                        : routes_.node(node).word();
+      pattern.append(word.rbegin(), word.rend()).append(above == root.node ? 0 : 1, '.');
     }
+    std::ranges::reverse(pattern);
   }
   return matches;
 }

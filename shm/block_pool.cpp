@@ -50,7 +50,7 @@ bool BlockPool::try_charge(std::uint64_t bytes, std::uint64_t headroom) const no
   auto& charged = queue_.header().charged;
   std::int64_t before = charged.load(relaxed);
   do {
-    if (before > 0 && before + bytes + headroom > queue_.max_bytes()) {
+    if (cap_ == Cap::obey && before > 0 && before + bytes + headroom > queue_.max_bytes()) {
       return false;
     }
   } while (!charged.compare_exchange_weak(before, before + signed_bytes(bytes), relaxed, relaxed));
@@ -92,7 +92,7 @@ Room BlockPool::take(std::uint64_t bytes, Purpose purpose, ChunkView& taken) {
   }
   for (bool trimmed = false;; trimmed = true) {
     if (chunk) {
-      if (purpose != Purpose::block) {
+      if (purpose == Purpose::extent || purpose == Purpose::stand_in) {
         if (!charge(cost, 0)) {
           give_back(*chunk);
           return Room::no_bytes;
@@ -179,7 +179,7 @@ bool BlockPool::grow(const ChunkView& chunk, std::uint64_t bytes) {
   QueueHeader& header = queue_.header();
   const std::uint64_t more = bytes - before;
   const std::uint64_t total = load_sum(header.committed) + more;
-  if (total > queue_.max_bytes() + 8 * busy_block_bytes()) {
+  if (cap_ == Cap::obey && total > queue_.max_bytes() + 8 * busy_block_bytes()) {
     // Messages have changed size, and chunks of the old size hold the memory.
     trim(Trim::all, preallocated_blocks());
   }

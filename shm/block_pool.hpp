@@ -29,10 +29,13 @@ class BlockPool {
     block,
     extent,
     stand_in,  ///< An extent without memory, for a body that is in a shared buffer.
+    note,      ///< Not charged for, so that a full queue can take one.
   };
   enum class Trim : bool { idle, all };
 
-  explicit BlockPool(Segment& queue) noexcept : queue_(queue) {}
+  enum class Cap : bool { obey, ignore };
+
+  explicit BlockPool(Segment& queue, Cap cap = Cap::obey) noexcept : queue_(queue), cap_(cap) {}
 
   /// The size of a busy lane's blocks. A quiet lane has smaller ones.
   std::uint64_t busy_block_bytes() const noexcept;
@@ -81,6 +84,7 @@ class BlockPool {
   std::uint64_t recount();
 
   Segment& queue_;
+  Cap cap_;
   /// The state of the queue at the last sweep for room, which is no use repeating.
   std::uint64_t swept_at_ = ~std::uint64_t{0};
 };

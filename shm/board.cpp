@@ -18,8 +18,6 @@ constexpr std::uint64_t seat_bytes = max_doorbells * sizeof(Bell);
 constexpr std::uint64_t bells_offset = round_up(sizeof(BoardPage), seat_bytes);
 constexpr std::uint64_t board_bytes = bells_offset + seat_count * seat_bytes;
 
-BellId bell_of(Seat seat, std::uint32_t index) { return BellId(raw(seat) * max_doorbells + index); }
-
 /// A signal handler may not allocate.
 std::array<char, 128> fifo_name(const std::string& directory, BellId id) {
   std::array<char, 128> name{};
@@ -194,6 +192,7 @@ void Board::clear_seat(Seat seat) {
     ::unlink(fifo_path(bell_of(seat, index)).c_str());
   }
   page_->bells_used[raw(seat)].store(0, relaxed);
+  page_->confirming[raw(seat) / 64].fetch_and(~(std::uint64_t{1} << raw(seat) % 64), relaxed);
 }
 
 void Board::nudge(Nudge reason, QueueId queue) const noexcept {

@@ -13,6 +13,18 @@
 
 namespace warren::shm {
 
+/// How far the journal has got. See confirm.hpp.
+struct Sweeps {
+  Atomic<std::uint64_t> started;
+  Atomic<std::uint64_t> synced;  ///< The last that reached the disk.
+  Atomic<std::uint64_t> ended;   ///< The last that reached the disk or failed. A futex.
+  Atomic<std::int32_t> error;    ///< The errno of the last failure.
+  /// Set before the first durable queue is declared.
+  Atomic<std::uint32_t> needed;
+  /// Set after any queue's `unjournalled`.
+  Atomic<std::uint32_t> some_unjournalled;
+};
+
 /// The file `broker`. Only the daemon writes it; clients map it read-only.
 struct BrokerPage {
   Stamp stamp;
@@ -27,6 +39,11 @@ struct BrokerPage {
   Atomic<std::uint64_t> memory_limit;
   alignas(line_bytes) Atomic<std::uint64_t> last_queue;
   Atomic<std::uint64_t> last_client;
+  /// Set once the journal, if there was one, is replayed. Until then no client has been let in.
+  Atomic<std::uint64_t> established;
+  /// The instance that wrote the journal which was replayed, or 0.
+  Atomic<std::uint64_t> replayed_from;
+  alignas(line_bytes) Sweeps sweeps;
 };
 
 /// Where one waiting thread sleeps. Whatever a stray write leaves here costs at most a needless
@@ -41,6 +58,10 @@ struct Bell {
 
 enum class BellId : std::uint32_t {};
 
+constexpr BellId bell_of(Seat seat, std::uint32_t index) noexcept {
+  return BellId(raw(seat) * max_doorbells + index);
+}
+
 /// The start of the file `board`, which everyone writes. `max_doorbells` bells for each seat
 /// follow.
 struct BoardPage {
@@ -50,6 +71,8 @@ struct BoardPage {
   Atomic<std::int64_t> pressure_nudged_at;
   /// How many of its bells each seat has used.
   std::array<Atomic<std::uint16_t>, seat_count> bells_used;
+  /// A bit for each seat whose first bell is to be rung when a sweep ends.
+  std::array<Atomic<std::uint64_t>, seat_count / 64> confirming;
   /// For each exchange's counter number, the publishes that matched no queue.
   std::array<Atomic<std::uint64_t>, max_exchanges + 1> unroutable;
 };
@@ -62,6 +85,8 @@ enum class Nudge : std::uint8_t {
   deleted,   ///< An exclusive or auto-delete queue has ended.
   lent,      ///< There is a new shared buffer, to remove once nobody needs it.
   pressure,  ///< The broker's memory limit or the tmpfs refused growth.
+  died,      ///< The queue has dead letters to move.
+  expiring,  ///< The queue has messages that will expire.
 };
 
 /// One process's attachment to what all queues of a broker share.
@@ -87,6 +112,8 @@ class Board {
 
   std::uint64_t generation() const noexcept { return broker().generation.load(acquire); }
   bool retired() const noexcept { return broker().retired.load(acquire) != 0; }
+  bool is_established() const noexcept { return broker().established.load(acquire) != 0; }
+  void establish() const noexcept { broker().established.store(1, release); }
   [[noreturn]] void fail_retired() const;
   /// Fails if the directory no longer holds this broker. It follows the opening of a file by name.
   void check_current() const;

@@ -29,7 +29,10 @@ std::uint64_t dropped(const Slot& slot) { return slot.dropped.load(acquire); }
 std::uint64_t acked(const Slot& slot) {
   return slot.acked_here.load(acquire) + slot.acked_elsewhere.load(acquire);
 }
-std::uint64_t finished(const Slot& slot) { return acked(slot) + dropped(slot); }
+std::uint64_t dead_lettered(const Slot& slot) { return slot.dead_lettered.load(acquire); }
+std::uint64_t finished(const Slot& slot) {
+  return acked(slot) + dropped(slot) + dead_lettered(slot);
+}
 std::uint64_t published(const Lane& lane) { return lane.published.load(acquire); }
 
 /// The count of requeues wraps, and a claim can be counted before its publish is.
@@ -101,7 +104,10 @@ QueueStats stats_of(const Segment& queue) {
   QueueStats stats;
   stats.acked = sum_slots(queue, acked);
   stats.dropped = sum_slots(queue, dropped) + queue.header().missed.load(relaxed);
-  stats.requeued = sum_slots(queue, requeued);
+  stats.expired = queue.header().expired.load(relaxed);
+  stats.dead_lettered = sum_slots(queue, dead_lettered);
+  // A slot counts a death as a requeue.
+  stats.requeued = balance(sum_slots(queue, requeued) - stats.dead_lettered);
   stats.held = sum_slots(queue, held_by);
   stats.ready = count_ready(queue);
   stats.published = sum_lanes(queue, published);

@@ -11,6 +11,8 @@ using Time = Clock::time_point;
 using Duration = std::chrono::nanoseconds;
 
 inline constexpr Time never = Time::max();
+inline constexpr Duration default_retry_delay = std::chrono::milliseconds(100);
+inline constexpr Duration max_retry_delay = std::chrono::days(3650);
 
 /// The most by which `coarse_now` trails the clock: two ticks of the slowest kernel.
 inline constexpr Duration coarse_lag = std::chrono::milliseconds(20);

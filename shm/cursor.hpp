@@ -18,6 +18,7 @@ class Cursor {
   /// Its number in the lane.
   std::uint64_t number() const noexcept { return number_; }
   ChunkId block() const noexcept { return block_.id; }
+  const ChunkView& view() const noexcept { return block_; }
 
   /// How many records are published from this one on.
   std::uint64_t unread(const Segment& queue) const noexcept;

@@ -13,8 +13,15 @@
 namespace warren {
 
 std::filesystem::path default_dir() {
-  const char* dir = secure_getenv("WARREN_DIR");
-  return dir != nullptr && *dir != '\0' ? dir : "/dev/shm/warren-" + std::to_string(geteuid());
+  if (const char* dir = secure_getenv("WARREN_DIR"); dir != nullptr && *dir != '\0') {
+    return dir;
+  }
+  // Only root can make a name in /run, so whoever owns this one was meant to.
+  const char* const service = "/run/warren";
+  if (::faccessat(AT_FDCWD, service, R_OK | X_OK, AT_EACCESS) == 0) {
+    return service;
+  }
+  return "/dev/shm/warren-" + std::to_string(geteuid());
 }
 
 namespace shm {
@@ -131,16 +138,8 @@ File NewFile::publish() {
 
 void write_at(const File& file, std::string_view bytes, std::uint64_t offset,
               const std::string& path) {
-  while (!bytes.empty()) {
-    const ssize_t written =
-        ::pwrite(file.fd(), bytes.data(), bytes.size(), static_cast<off_t>(offset));
-    if (written < 0 && errno != EINTR) {
-      fail_errno("cannot write {:?}", path);
-    }
-    if (written > 0) {
-      bytes.remove_prefix(written);
-      offset += written;
-    }
+  if (!file.write_at(bytes, offset)) {
+    fail_errno("cannot write {:?}", path);
   }
 }
 

@@ -45,7 +45,8 @@ int Doorbell::open_descriptor() {
     if (::mkfifo(path.c_str(), 0600) != 0) {
       fail_errno("cannot create {:?}", path);
     }
-    board_.directory().share(path, 0600);
+    // Only the directory keeps anybody out, since a later daemon may admit another group.
+    board_.directory().share(path, 0666);
     fifo_ = File::open(path, O_RDWR | O_NONBLOCK);
     timer_ = File(::timerfd_create(CLOCK_MONOTONIC, TFD_CLOEXEC));
     File epoll(timer_ ? ::epoll_create1(EPOLL_CLOEXEC) : -1);

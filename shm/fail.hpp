@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <cerrno>
+#include <chrono>
 #include <cstdint>
 #include <string>
 #include <warren/error.hpp>
@@ -37,5 +38,7 @@ template <class... Args>
 
 /// Such as "256 MiB".
 std::string size_text(std::uint64_t bytes);
+/// Such as "1.5 s".
+std::string duration_text(std::chrono::nanoseconds duration);
 
 }  // namespace warren

@@ -30,6 +30,19 @@ void File::resize(std::uint64_t bytes) const {
   }
 }
 
+bool File::write_at(std::string_view bytes, std::uint64_t offset) const noexcept {
+  while (!bytes.empty()) {
+    const ssize_t written =
+        TEMP_FAILURE_RETRY(::pwrite(fd_, bytes.data(), bytes.size(), static_cast<off_t>(offset)));
+    if (written < 0) {
+      return false;
+    }
+    bytes.remove_prefix(written);
+    offset += written;
+  }
+  return true;
+}
+
 Stamp Stamp::current() noexcept {
   return {0x0a00'6e65'7272'6177, layout_version, 0};  // "warren\0\n"
 }

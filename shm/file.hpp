@@ -5,6 +5,7 @@
 
 #include <cstdint>
 #include <string>
+#include <string_view>
 #include <utility>
 
 namespace warren::shm {
@@ -33,6 +34,8 @@ class File {
   struct stat status() const;
   std::uint64_t size() const { return status().st_size; }
   void resize(std::uint64_t bytes) const;
+  /// Writes all of `bytes`, or returns false with `errno` set.
+  bool write_at(std::string_view bytes, std::uint64_t offset) const noexcept;
 
  private:
   int fd_ = -1;

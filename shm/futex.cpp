@@ -25,6 +25,10 @@ bool futex_wake(Atomic<std::uint64_t>& word) noexcept {
   return syscall(SYS_futex, &word, FUTEX_WAKE, 1) > 0;
 }
 
+void futex_wake_all(Atomic<std::uint64_t>& word) noexcept {
+  syscall(SYS_futex, &word, FUTEX_WAKE, INT32_MAX);
+}
+
 bool accept_remote_fences() noexcept {
   return syscall(SYS_membarrier, MEMBARRIER_CMD_REGISTER_GLOBAL_EXPEDITED, 0, 0) == 0;
 }

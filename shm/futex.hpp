@@ -12,6 +12,7 @@ void futex_wait(Atomic<std::uint64_t>& word, std::uint64_t expected, Time deadli
 
 /// Whether a thread was asleep on `word`.
 bool futex_wake(Atomic<std::uint64_t>& word) noexcept;
+void futex_wake_all(Atomic<std::uint64_t>& word) noexcept;
 
 /// Lets `fence_all` reach this process, and says whether the kernel allows it.
 bool accept_remote_fences() noexcept;

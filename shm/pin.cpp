@@ -11,7 +11,7 @@ std::uint32_t take_slot(Segment& queue) {
   if (seat == Seat::daemon) {
     return daemon_slot;
   }
-  for (std::uint32_t index = daemon_slot + 1; index < max_slots; ++index) {
+  for (std::uint32_t index = first_client_slot; index < max_slots; ++index) {
     if (index >= queue.slots_used()) {
       if (!commit(&queue.slot(index), sizeof(Slot)) ||
           !commit(&queue.mark(index), sizeof(std::uint64_t))) {
@@ -28,7 +28,7 @@ std::uint32_t take_slot(Segment& queue) {
     }
   }
   fail(Errc::limit, "queue {:?} has {} readers, which is the limit; close some", queue.name(),
-       max_slots - 1);
+       max_slots - first_client_slot);
 }
 
 }  // namespace

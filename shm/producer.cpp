@@ -1,6 +1,7 @@
 #include "shm/producer.hpp"
 
 #include "shm/census.hpp"
+#include "shm/expiry.hpp"
 #include "shm/reader.hpp"
 #include "shm/shared_buffer.hpp"
 
@@ -14,7 +15,11 @@ constexpr std::size_t max_copied_loan_bytes = 1024;
 }  // namespace
 
 Producer::Producer(Segment& queue, Tenure tenure)
-    : writer_(queue), header_(queue.header()), tenure_(tenure), queue_(queue), pool_(queue) {}
+    : writer_(queue),
+      header_(queue.header()),
+      tenure_(tenure),
+      queue_(queue),
+      pool_(queue, tenure == Tenure::restore ? BlockPool::Cap::ignore : BlockPool::Cap::obey) {}
 
 Producer::~Producer() {
   if (kept_) {
@@ -58,7 +63,7 @@ template <class Attempt>
 Room Producer::with_drops(const Attempt& attempt) {
   for (;;) {
     const Room room = attempt();
-    if ((room != Room::no_bytes && room != Room::no_memory) ||
+    if ((room != Room::no_bytes && room != Room::no_memory) || tenure_ == Tenure::restore ||
         queue_.overflow() != Overflow::drop_oldest || !dropper().drop_chunk()) {
       return room;
     }
@@ -91,6 +96,9 @@ Room Producer::try_reserve(const Draft& draft) {
       lent_here ? std::min(max_inline_bytes_, max_copied_loan_bytes) : max_inline_bytes_;
   const bool in_extent = draft.body.size() > inline_limit;
   state_ = state_of(draft);
+  const Duration ttl(tenure_ == Tenure::restore ? 0 : header_.ttl.load(relaxed));
+  expiry_ = std::min(draft.expiry, ttl.count() == 0 ? never : Clock::now() + ttl);
+  state_.bits |= expiry_ != never ? State::expires : 0;
   if (in_extent || draft.lent) {
     state_.bits |= in_extent ? State::in_extent : State::line_aligned;
   }
@@ -125,7 +133,7 @@ Room Producer::try_reserve(const Draft& draft) {
 
 Room Producer::reserve_place() {
   const std::uint64_t cap = header_.max_messages.load(relaxed);
-  if (cap == 0 || queue_.overflow() == Overflow::drop_oldest) {
+  if (cap == 0 || queue_.overflow() == Overflow::drop_oldest || tenure_ == Tenure::restore) {
     return Room::enough;
   }
   writer_.lane().reserved.store(writer_.number() + 1, release);
@@ -139,6 +147,10 @@ Room Producer::reserve_place() {
 }
 
 void Producer::fill(const Draft& draft) noexcept {
+  if (expiry_ != never) {
+    std::memcpy(writer_.record().bytes() + Record::expiry_offset(state_, body_bytes_), &expiry_,
+                sizeof expiry_);
+  }
   if (!extent_) {
     write(state_, draft.body, draft);
     return;
@@ -164,6 +176,9 @@ bool Producer::commit() noexcept {
     extent_.reset();
   }
   writer_.commit(state_, body_bytes_, stride_);
+  if (expiry_ != never) {
+    watch_expiry(queue_);
+  }
   return adopts_extent_;
 }
 
@@ -183,7 +198,7 @@ void Producer::notify_slowly(std::size_t count) {
   leave_lane();
   full_fence();  // Pairs with the fence after announce_sleep.
   const std::uint64_t cap = header_.max_messages.load(relaxed);
-  if (cap != 0 && queue_.overflow() == Overflow::drop_oldest) {
+  if (cap != 0 && queue_.overflow() == Overflow::drop_oldest && tenure_ != Tenure::restore) {
     dropper().drop_beyond(cap);
   }
   if (has_sleepers(header_)) {

@@ -22,6 +22,8 @@ struct Draft {
   /// Its key and properties, which mean nothing at this level.
   Bytes envelope{};
   const Call* call = nullptr;
+  Time expiry = never;
+  bool redelivered = false;
   /// Whether the body is a loan, and so aligned to a line for its readers too.
   bool lent = false;
   /// If the loan is an extent: of which queue, and which.
@@ -63,6 +65,8 @@ class Producer {
     keep,    ///< Keeps a lane if few are kept.
     /// Also skips its fence in a long stream. The process must accept remote fences.
     keep_unfenced,
+    /// For messages that the queue had before: it keeps a lane, and ignores the caps and the `ttl`.
+    restore,
   };
 
   /// How many busy blocks a prepared or kept lane has in stock.
@@ -79,7 +83,9 @@ class Producer {
   /// small message that fits the open block of a lane that is held.
   bool can_append(const Draft& draft) const noexcept {
     return draft.body.size() <= max_inline_bytes_ && writer_.fits(stride_of(draft)) &&
-           (header_.deleted.load(relaxed) | header_.max_messages.load(relaxed)) == 0;
+           draft.expiry == never &&
+           (header_.deleted.load(relaxed) | header_.max_messages.load(relaxed) |
+            header_.ttl.load(relaxed)) == 0;
   }
   void append(const Draft& draft) noexcept {
     write(state_of(draft), draft.body, draft);
@@ -121,7 +127,8 @@ class Producer {
   }
   static State state_of(const Draft& draft) noexcept {
     return State::of(Phase::fresh, (draft.envelope.empty() ? 0 : State::has_envelope) |
-                                       (draft.call == nullptr ? 0 : State::has_call));
+                                       (draft.call == nullptr ? 0 : State::has_call) |
+                                       (draft.redelivered ? State::redelivered : 0));
   }
   static std::size_t stride_of(const Draft& draft) noexcept {
     return stride_of(state_of(draft), draft.body.size(), draft.envelope.size());
@@ -161,6 +168,7 @@ class Producer {
   State state_{};
   std::size_t body_bytes_ = 0;
   std::size_t stride_ = 0;
+  Time expiry_ = never;
   std::optional<ChunkView> extent_;
   bool adopts_extent_ = false;
 

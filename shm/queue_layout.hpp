@@ -22,6 +22,9 @@ inline constexpr std::uint32_t max_slots = 4096;
 inline constexpr std::uint32_t max_groups = 32768;
 inline constexpr std::uint32_t group_chunks = 64;
 inline constexpr std::uint32_t daemon_slot = 0;
+/// Nobody owns it: it serves the journal's thread for a pin and a mark.
+inline constexpr std::uint32_t journal_slot = 1;
+inline constexpr std::uint32_t first_client_slot = 2;
 
 /// A group's number times 64, plus a place in it.
 enum class ChunkId : std::uint32_t {};
@@ -52,6 +55,7 @@ struct ChunkWord {
     block,     ///< Of a lane, with a sequence.
     attached,  ///< To the record with a number in a lane.
   };
+  static constexpr std::uint64_t note_flag = std::uint64_t{1} << 55;
 
   std::uint64_t bits;
 
@@ -63,6 +67,11 @@ struct ChunkWord {
   static constexpr ChunkWord attached(std::uint32_t lane, std::uint64_t number) noexcept {
     return of(Use::attached, lane, number);
   }
+  /// Of a chunk that has the reason why the record at an offset in the file is dead.
+  static constexpr ChunkWord note(std::uint64_t offset) noexcept {
+    return of(Use::attached, 0, note_flag | offset);
+  }
+  constexpr bool is_note() const noexcept { return use() == Use::attached && value() >= note_flag; }
   static constexpr ChunkWord of(Use use, std::uint32_t lane, std::uint64_t value) noexcept {
     return {raw(use) | lane << 2 | value << 8};
   }
@@ -101,6 +110,8 @@ struct alignas(line_bytes) Chunk {
   Atomic<std::uint8_t> entered;
   /// Set by the daemon on a vacant chunk and cleared by a use; if it stays, the memory goes back.
   Atomic<std::uint8_t> idle;
+  /// Set after a record of the block has died, and cleared by the daemon before it looks.
+  Atomic<std::uint8_t> has_dead;
 };
 static_assert(sizeof(Chunk) == line_bytes);
 
@@ -158,12 +169,16 @@ struct Slot {
   Atomic<std::uint64_t> acked_here;       ///< By one thread, with plain stores.
   Atomic<std::uint64_t> acked_elsewhere;  ///< By any other.
   Atomic<std::uint64_t> dropped;
+  Atomic<std::uint64_t> dead_lettered;
 
   /// For each lane, one more than the chunk that the cursor is in, or 0.
   alignas(line_bytes) std::array<Atomic<std::uint32_t>, max_lanes> pins;
   /// For each lane, the number of the next record that is dealt to this round-robin consumer.
   std::array<Atomic<std::uint32_t>, max_lanes> awaited;
 };
+
+/// Which messages become dead letters; the others that fail for good are dropped.
+enum class DeadEnd : std::uint32_t { failed, failed_and_expired, none };
 
 struct QueueHeader {
   /// A flag would let any stray write delete the queue.
@@ -175,9 +190,18 @@ struct QueueHeader {
   std::uint32_t name_bytes;
   std::array<char, max_name_bytes> name;
   Atomic<std::uint64_t> stated;  ///< A bit for each option that some declaration has set.
+  Atomic<std::uint32_t> durable;
   Atomic<std::uint32_t> exclusive;
   Atomic<std::uint32_t> auto_delete;
   Atomic<std::uint32_t> preallocate;
+  Atomic<std::uint64_t> max_attempts;  ///< 0 is no cap.
+  Atomic<std::int64_t> retry_delay;
+  Atomic<DeadEnd> dead_end;
+  /// Set if the journal has found the queue damaged, and no longer follows it.
+  Atomic<std::uint32_t> unjournalled;
+  std::uint32_t dead_letter_is_exchange;  ///< These three are written before the options say so.
+  std::uint32_t dead_letter_bytes;
+  std::array<char, max_name_bytes> dead_letter;
 
   // Read for every message and seldom written.
   /// Bumped after anything that readers must notice besides a fresh record.
@@ -186,6 +210,7 @@ struct QueueHeader {
   Atomic<std::uint64_t> sleepers;
   Atomic<std::uint64_t> deleted;
   Atomic<std::uint64_t> max_messages;  ///< 0 is no cap.
+  Atomic<std::uint64_t> ttl;           ///< In nanoseconds; 0 is for ever.
   Atomic<std::uint64_t> max_bytes;
   Atomic<std::uint32_t> overflow;
 
@@ -213,6 +238,11 @@ struct QueueHeader {
   Atomic<std::int64_t> woke_nudged_at;
   Atomic<std::int64_t> grew_nudged_at;
   Atomic<std::uint32_t> had_consumer;
+
+  alignas(line_bytes) Atomic<std::uint64_t> expired;
+  Atomic<std::int64_t> died_nudged_at;
+  /// Odd while the daemon polls for expired messages, or has been nudged to.
+  Atomic<std::uint64_t> expiry_watch;
 };
 
 struct QueueTables {

@@ -28,7 +28,9 @@ Reader::Reader(Segment& queue, Options options)
     pool.prefault();
   }
   slot_->role.store(options.role, release);
-  header_.had_consumer.store(1, release);
+  if (options.role == Role::consumer) {
+    header_.had_consumer.store(1, release);
+  }
   if (has_surplus(queue_)) {
     // The daemon does not watch a backlog that nobody can drain.
     queue.board().nudge(Nudge::grew, queue.id());
@@ -191,6 +193,9 @@ bool Reader::search(Claim* claim, bool fresh_only) {
       return cursor != nullptr;
     }
     const State state = cursor->record().load_state();
+    if (fresh_only && state.has(State::redelivered)) {
+      return false;
+    }
     if (state.phase() == Phase::fresh && take(*cursor, state, *claim)) {
       if (rotation_) {
         rotation_->advance({cursor->lane(), cursor->number()});
@@ -206,8 +211,8 @@ bool Reader::try_claim_more(Claim& claim) {
   }
   // A batch ends with its block, which is then vacated at the next claim without a sweep.
   const State state = only_->record().load_state();
-  return state.phase() == Phase::fresh && header_.changes.load(acquire) == changes_ &&
-         take(*only_, state, claim);
+  return state.phase() == Phase::fresh && !state.has(State::redelivered) &&
+         header_.changes.load(acquire) == changes_ && take(*only_, state, claim);
 }
 
 std::span<const std::byte> Reader::extent_body(const Claim& claim) {
@@ -223,7 +228,11 @@ std::span<const std::byte> Reader::extent_body(const Claim& claim) {
     return {extent.data, where.bytes};
   } catch (const Error& error) {
     // A shortage here is no failure of the message.
-    give_back(claim, Time(), error.code() == Errc::corrupt || error.code() == Errc::not_found);
+    if (error.code() == Errc::corrupt || error.code() == Errc::not_found) {
+      retry(claim, {}, error.what());
+    } else {
+      release_claim(claim);
+    }
     throw;
   }
 }
@@ -238,12 +247,66 @@ void Reader::drop(const Claim& claim) {
   slot_->dropped.fetch_add(1, acq_rel);
 }
 
-void Reader::give_back(const Claim& claim, Time due, bool failed) {
+void Reader::retry(Claim claim, std::optional<Duration> delay, std::string_view reason) {
+  const Duration wait = delay ? *delay : back_off(queue_, claim.state.failures());
+  claim.state = claim.state.failed();
+  if (is_out_of_attempts(queue_, claim.state)) {
+    reject(claim, Cause::max_attempts, reason);
+  } else {
+    give_back(claim, wait.count() == 0 ? Time() : Clock::now() + wait);
+  }
+}
+
+void Reader::reject(const Claim& claim, Cause cause, std::string_view reason) {
+  if (cause == Cause::expired) {
+    header_.expired.fetch_add(1, relaxed);
+  }
+  if (!takes_dead_letters(queue_, cause)) {
+    drop(claim);
+    return;
+  }
+  const std::lock_guard lock(requeue_mutex_);
+  bury(queue_, *slot_, claim, cause, reason);
+}
+
+Time Reader::expire(Time now, std::size_t max) {
+  has_message();
+  Time next = never;
+  std::size_t left = 0;
+  // Whether the record is out of the way.
+  const auto end = [&](Record& record, const ChunkView& block, Phase phase) {
+    const State state = record.load_state();
+    const Time expiry = queue_.expiry_of(record, state, block);
+    if (state.phase() == phase && (expiry > now || left-- == 0)) {
+      next = std::min(next, expiry);
+      return false;
+    }
+    if (Claim claim{}; state.phase() == phase && take(record, state, block.id, claim)) {
+      reject(claim, Cause::expired, {});
+    }
+    return true;
+  };
+  left = max;
+  for (; const Returns::Entry* entry = returns_.front(queue_, *slot_); returns_.pop()) {
+    const StrayPin pin(*slot_, entry->block, entry->word);
+    if (pin && !end(*entry->record, entry->block, Phase::returned)) {
+      break;
+    }
+  }
+  for (Cursor& cursor : cursors_) {
+    left = max;
+    while (seek(cursor) && end(cursor.record(), cursor.view(), Phase::fresh)) {
+    }
+  }
+  return next;
+}
+
+void Reader::give_back(const Claim& claim, Time due) {
   const bool delayed = due != Time();
   {
     const std::lock_guard lock(requeue_mutex_);
     // Rounded up, so that it never comes early.
-    requeue(queue_, *slot_, claim, delayed ? Due(raw(due_at(due)) + 1) : Due::now, failed);
+    requeue(queue_, *slot_, claim, delayed ? Due(raw(due_at(due)) + 1) : Due::now);
   }
   if (delayed) {
     // Each sleeper sets its own alarm.

@@ -3,10 +3,12 @@
 #include <cstdint>
 #include <memory>
 #include <mutex>
+#include <optional>
 #include <span>
 #include <vector>
 
 #include "shm/cursor.hpp"
+#include "shm/dead_letter.hpp"
 #include "shm/pin.hpp"
 #include "shm/requeue.hpp"
 #include "shm/rotation.hpp"
@@ -80,7 +82,15 @@ class Reader {
   }
   void ack_elsewhere(const Claim& claim);
   void drop(const Claim& claim);
-  void give_back(const Claim& claim, Time due, bool failed);
+  /// Requeues a message without spending an attempt.
+  void release_claim(const Claim& claim) { give_back(claim, Time()); }
+  /// Spends an attempt: the message comes back after `delay`, or the queue's back-off, or it dies.
+  void retry(Claim claim, std::optional<Duration> delay, std::string_view reason);
+  /// Makes it a dead letter, or drops it if the queue has none of that cause.
+  void reject(const Claim& claim, Cause cause, std::string_view reason);
+  /// For the daemon: ends up to `max` expired messages from the head of each lane. Returns when the
+  /// first of those that are left expires.
+  Time expire(Time now, std::size_t max);
 
   // These are for a reader that `spends`, and drop the oldest messages.
   /// Drops those that are unclaimed now, delayed ones included, and returns how many.
@@ -109,6 +119,7 @@ class Reader {
     return true;
   }
 
+  void give_back(const Claim& claim, Time due);
   bool search(Claim* claim, bool fresh_only);
   bool search_returns(Claim* claim);
   Cursor* oldest();

@@ -3,10 +3,10 @@
 // A record takes whole cache lines of a block, so a header and a 48-byte body share one.
 //
 //   0        8        16
-//   +--------+--------+----------------+- - - - - -+- - - - - -+
-//   | state  | shape  | body, or where | call, if  | envelope, |
-//   |        |        | its extent is  | flagged   | if flagged|
-//   +--------+--------+----------------+- - - - - -+- - - - - -+
+//   +--------+--------+----------------+- - - - - -+- - - - - -+- - - - - -+
+//   | state  | shape  | body, or where | call, if  | expiry, if| envelope, |
+//   |        |        | its extent is  | flagged   | flagged   | if flagged|
+//   +--------+--------+----------------+- - - - - -+- - - - - -+- - - - - -+
 //                     ^ at 64 for a    ^ 8-aligned
 //                       small loan
 
@@ -36,9 +36,9 @@ inline Time time_of(Due due) noexcept {
   return due == Due::none ? never : Time(std::chrono::milliseconds(static_cast<long>(due)));
 }
 
-/// unwritten -> fresh -> held -> done, or held -> returned -> held. A producer writes `fresh` and
-/// `seal`; claims are by compare-and-swap; only the holder, or the daemon after the holder's death,
-/// changes `held` and `spent`.
+/// unwritten -> fresh -> held -> done, or held -> returned -> held, or held -> dead -> done. A
+/// producer writes `fresh` and `seal`; claims are by compare-and-swap; only the holder, or the
+/// daemon after the holder's death, changes `held` and `spent`; only the daemon changes `dead`.
 enum class Phase : std::uint8_t {
   unwritten,  ///< The end of the lane so far.
   fresh,      ///< Never claimed.
@@ -47,15 +47,24 @@ enum class Phase : std::uint8_t {
   returned,  ///< Requeued, and claimable from its due time.
   done,
   seal,  ///< The end of the block; `shape` holds the link to the next, if there is one yet.
+  dead,  ///< Waiting for the daemon to copy it to the dead letters.
 };
 
-///   bits 0-2 phase | 3-7 flags | 8-22 failures | 23-63 holder's slot and claim number, or due time
+/// Why a record is dead.
+enum class Cause : std::uint8_t { max_attempts, rejected, expired };
+
+///   bits 0-2 phase | 3-8 flags | 9-22 failures | 23-63 by phase:
+///   held, spent: 23-34 holder's slot, 40-63 claim number
+///   returned:    due time
+///   dead:        23-24 cause, 25 the daemon has begun to copy it, 26-63 note's chunk plus one
 struct State {
   static constexpr std::uint64_t in_extent = 1 << 3;
   static constexpr std::uint64_t line_aligned = 1 << 4;
   static constexpr std::uint64_t has_call = 1 << 5;
   static constexpr std::uint64_t has_envelope = 1 << 6;
   static constexpr std::uint64_t redelivered = 1 << 7;
+  static constexpr std::uint64_t expires = 1 << 8;
+  static constexpr std::uint64_t copied = 1 << 25;
   static constexpr unsigned claim_bits = 24;
 
   std::uint64_t bits;
@@ -65,10 +74,17 @@ struct State {
   }
   constexpr Phase phase() const noexcept { return Phase(bits & 7); }
   constexpr bool has(std::uint64_t flag) const noexcept { return (bits & flag) != 0; }
-  constexpr unsigned failures() const noexcept { return bits >> 8 & low_bits(15); }
+  constexpr unsigned failures() const noexcept { return bits >> 9 & low_bits(14); }
   constexpr std::uint32_t holder() const noexcept { return bits >> 23 & low_bits(12); }
   constexpr std::uint32_t claim() const noexcept { return bits >> 40; }
   constexpr Due due() const noexcept { return Due(bits >> 23); }
+  constexpr Cause cause() const noexcept { return Cause(bits >> 23 & 3); }
+  constexpr std::uint64_t note() const noexcept { return bits >> 26; }
+  /// Whether it will never be delivered again.
+  constexpr bool is_over() const noexcept {
+    return phase() == Phase::done || phase() == Phase::spent;
+  }
+  constexpr bool is_line_aligned() const noexcept { return has(line_aligned | in_extent); }
   constexpr bool is_held_by(std::uint32_t slot) const noexcept {
     return (phase() == Phase::held || phase() == Phase::spent) && holder() == slot;
   }
@@ -81,10 +97,17 @@ struct State {
     return {(bits & low_bits(23) & ~std::uint64_t{7}) | holding.bits | claim << 40};
   }
   constexpr State in_phase(Phase phase) const noexcept { return of(phase, bits >> 3 << 3); }
-  constexpr State returned(Due due, bool failed) const noexcept {
-    const auto count = std::min<std::uint64_t>(failures() + (failed ? 1 : 0), low_bits(15));
-    return of(Phase::returned,
-              (bits & 0xf8) | redelivered | count << 8 | static_cast<std::uint64_t>(due) << 23);
+  constexpr State failed() const noexcept {
+    return {bits + (failures() < low_bits(14) ? 1 << 9 : 0)};
+  }
+  constexpr State returned(Due due) const noexcept {
+    return given_up(Phase::returned, redelivered | static_cast<std::uint64_t>(due) << 23);
+  }
+  constexpr State dead(Cause why, std::uint64_t note) const noexcept {
+    return given_up(Phase::dead, static_cast<std::uint64_t>(why) << 23 | note << 26);
+  }
+  constexpr State given_up(Phase phase, std::uint64_t more) const noexcept {
+    return of(phase, (bits & low_bits(23)) >> 3 << 3 | more);
   }
 };
 
@@ -144,8 +167,11 @@ struct Record {
   static constexpr std::size_t call_offset(State flags, std::size_t body_bytes) noexcept {
     return body_offset(flags) + round_up(body_bytes, 8);
   }
-  static constexpr std::size_t envelope_offset(State flags, std::size_t body_bytes) noexcept {
+  static constexpr std::size_t expiry_offset(State flags, std::size_t body_bytes) noexcept {
     return call_offset(flags, body_bytes) + (flags.has(State::has_call) ? sizeof(Call) : 0);
+  }
+  static constexpr std::size_t envelope_offset(State flags, std::size_t body_bytes) noexcept {
+    return expiry_offset(flags, body_bytes) + (flags.has(State::expires) ? sizeof(Time) : 0);
   }
 
   State load_state() const noexcept { return {state.load(acquire)}; }
@@ -156,14 +182,21 @@ struct Record {
   Call& call(State flags) noexcept {
     return *reinterpret_cast<Call*>(bytes() + call_offset(flags, load_shape().body_bytes()));
   }
+  Time expiry(State flags, Shape size) noexcept {
+    return flags.has(State::expires) && holds_its_parts(flags, size)
+               ? *reinterpret_cast<Time*>(bytes() + expiry_offset(flags, size.body_bytes()))
+               : never;
+  }
   /// The envelope and the padding after it.
-  std::span<const std::byte> envelope(State flags) noexcept {
-    const Shape size = load_shape();
-    const std::size_t offset = envelope_offset(flags, size.body_bytes());
-    if (!flags.has(State::has_envelope) || offset > size.stride()) {
+  std::span<const std::byte> envelope(State flags, Shape size) noexcept {
+    if (!flags.has(State::has_envelope) || !holds_its_parts(flags, size)) {
       return {};
     }
+    const std::size_t offset = envelope_offset(flags, size.body_bytes());
     return {bytes() + offset, size.stride() - offset};
+  }
+  static constexpr bool holds_its_parts(State flags, Shape size) noexcept {
+    return envelope_offset(flags, size.body_bytes()) <= size.stride();
   }
 };
 static_assert(sizeof(Record) == 16);

@@ -1,11 +1,13 @@
 #include "shm/repair.hpp"
 
 #include <algorithm>
+#include <set>
 #include <vector>
 
 #include "shm/census.hpp"
 #include "shm/producer.hpp"
 #include "shm/reader.hpp"
+#include "shm/shared_buffer.hpp"
 
 namespace warren::shm {
 
@@ -39,11 +41,15 @@ void reap_chunks(Segment& queue, Seat dead) {
 }
 
 /// A held record keeps its block from being vacated, so these need no pin once found.
-std::vector<Claim> find_claims(Segment& queue, std::uint32_t holder) {
+std::vector<Claim> find_claims(Segment& queue, std::uint32_t holder,
+                               std::vector<ChunkView>& notes) {
   const SlotLease own(queue);
   std::vector<Claim> claims;
   queue.for_each_chunk([&](const ChunkView& block) {
     const ChunkWord word = block.word();
+    if (word.is_note()) {
+      notes.push_back(block);
+    }
     if (word.use() != ChunkWord::Use::block || block->entered.load(acquire) == 0) {
       return;
     }
@@ -54,6 +60,10 @@ std::vector<Claim> find_claims(Segment& queue, std::uint32_t holder) {
     bool returned = false;
     queue.for_each_record(block, block->done_below.load(acquire), [&](Record& record, State state) {
       returned |= state.phase() == Phase::returned;
+      if (state.phase() == Phase::dead) {
+        // The holder, or the last daemon, may have died with the flag clear.
+        block->has_dead.store(1, release);
+      }
       if (state.is_held_by(holder)) {
         claims.push_back({&record, state, block.id});
       }
@@ -67,6 +77,24 @@ std::vector<Claim> find_claims(Segment& queue, std::uint32_t holder) {
   return claims;
 }
 
+/// A record that is held is not dead, so its note was left by a burial or a move that was cut
+/// short.
+void free_notes(Segment& queue, const std::vector<ChunkView>& notes,
+                const std::vector<Claim>& claims) {
+  if (notes.empty()) {
+    return;
+  }
+  std::set<std::uint64_t> words;
+  for (const Claim& claim : claims) {
+    words.insert(ChunkWord::note(queue.chunk(claim.block).offset_of(*claim.record)).bits);
+  }
+  for (const ChunkView& note : notes) {
+    if (const ChunkWord word = note.word(); words.contains(word.bits)) {
+      BlockPool(queue).vacate(note, word);
+    }
+  }
+}
+
 std::size_t reap_slot(Segment& queue, std::uint32_t index) {
   Slot& slot = queue.slot(index);
   withdraw_sleep(queue, index);
@@ -75,7 +103,9 @@ std::size_t reap_slot(Segment& queue, std::uint32_t index) {
   std::ranges::for_each(slot.pins, unpin);
   unpin(slot.stray_pin);
 
-  std::vector<Claim> claims = find_claims(queue, index);
+  std::vector<ChunkView> notes;
+  std::vector<Claim> claims = find_claims(queue, index, notes);
+  free_notes(queue, notes, claims);
   const auto numbered = [](std::uint64_t number) {
     return [=](const Claim& claim) {
       return claim.state.claim() == (number & low_bits(State::claim_bits));
@@ -90,11 +120,14 @@ std::size_t reap_slot(Segment& queue, std::uint32_t index) {
 
   std::size_t requeued = 0;
   for (const Claim& claim : claims) {
-    if (claim.state.phase() == Phase::held) {
-      requeue(queue, slot, claim, Due::now, true);
-      ++requeued;
-    } else {
+    const Claim failed{claim.record, claim.state.failed(), claim.block};
+    if (claim.state.phase() != Phase::held) {
       finish(queue, claim);
+    } else if (is_out_of_attempts(queue, failed.state)) {
+      bury(queue, slot, failed, Cause::max_attempts, "its consumer died");
+    } else {
+      requeue(queue, slot, failed, Due::now);
+      ++requeued;
     }
   }
   // What the counters still show as held was finished without being counted.
@@ -169,13 +202,13 @@ bool shrink(Segment& queue, BlockPool::Trim which) {
 }
 
 void dissolve(Segment& queue) {
-  close_queue(queue);
   // Clients that have the file mapped keep it in being.
   Reader(queue, {.spends = true}).purge();
   close_idle_lanes(queue);
   BlockPool pool(queue);
   pool.sweep();
   pool.trim(BlockPool::Trim::all, 0);
+  mark_held_buffers(queue);
 }
 
 }  // namespace warren::shm

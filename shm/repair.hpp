@@ -22,7 +22,7 @@ void close_idle_lanes(Segment& queue);
 /// Gives back memory that the queue is not using. True if a later call may give back more.
 bool shrink(Segment& queue, BlockPool::Trim which);
 
-/// Deletes the queue for its clients, and frees what none of them holds.
+/// For a queue that is closed: frees what none of its clients holds.
 void dissolve(Segment& queue);
 
 }  // namespace warren::shm

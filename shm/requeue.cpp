@@ -25,15 +25,14 @@ void summarize(ReturnIndex& index, std::uint64_t marks, Due first) {
 
 }  // namespace
 
-void finish_with_extent(Segment& queue, const Claim& claim) {
+void free_extent(Segment& queue, const Claim& claim) {
   // From here on the message cannot come back, so the reaper may repeat the rest.
   claim.record->state.store(claim.state.in_phase(Phase::spent).bits, release);
   const ExtentRef extent = claim.record->extent();
   BlockPool(queue).vacate(queue.chunk(ChunkId(extent.chunk)), ChunkWord{extent.word});
-  claim.record->state.store(State::of(Phase::done).bits, release);
 }
 
-void requeue(Segment& queue, Slot& slot, const Claim& claim, Due due, bool failed) {
+void give_up(Segment& queue, Slot& slot, const Claim& claim, State next) {
   const std::uint64_t returned = slot.returned.load(relaxed);
   const bool counted = queue.board().seat() == Seat::daemon && returned != 0 &&
                        (returned & low_bits(State::claim_bits)) == claim.state.claim();
@@ -41,7 +40,11 @@ void requeue(Segment& queue, Slot& slot, const Claim& claim, Due due, bool faile
     slot.returned.store((returned | low_bits(State::claim_bits)) + 1 + claim.state.claim(),
                         release);
   }
-  claim.record->state.store(claim.state.returned(due, failed).bits, release);
+  claim.record->state.store(next.bits, release);
+}
+
+void requeue(Segment& queue, Slot& slot, const Claim& claim, Due due) {
+  give_up(queue, slot, claim, claim.state.returned(due));
   index_return(queue, claim.block, due);
 }
 

@@ -6,7 +6,7 @@
 #include <cstdint>
 #include <vector>
 
-#include "shm/segment.hpp"
+#include "shm/sleepers.hpp"
 
 namespace warren::shm {
 
@@ -17,19 +17,25 @@ struct Claim {
   ChunkId block;
 };
 
-/// Ends a claim for good, and frees the message's extent. The caller counts it afterwards.
-void finish_with_extent(Segment& queue, const Claim& claim);
+void free_extent(Segment& queue, const Claim& claim);
+/// Ends a claim for good. The caller counts it afterwards.
 inline void finish(Segment& queue, const Claim& claim) {
   if (claim.state.has(State::in_extent)) [[unlikely]] {
-    finish_with_extent(queue, claim);
-  } else {
-    claim.record->state.store(State::of(Phase::done).bits, release);
+    free_extent(queue, claim);
+  }
+  // The flags stay, so that the journal can still read the record.
+  claim.record->state.store(claim.state.in_phase(Phase::done).bits, release);
+  if (is_observed(queue)) [[unlikely]] {
+    wake_observer(queue);
   }
 }
 
-/// Makes a held record claimable from `due`, and counts that in its holder's slot. For one thread
-/// at a time on a slot.
-void requeue(Segment& queue, Slot& slot, const Claim& claim, Due due, bool failed);
+/// Ends a claim by leaving the record `returned` or `dead`, and counts that in its holder's slot.
+/// For one thread at a time on a slot.
+void give_up(Segment& queue, Slot& slot, const Claim& claim, State next);
+
+/// Makes a held record claimable from `due`. As with `give_up`.
+void requeue(Segment& queue, Slot& slot, const Claim& claim, Due due);
 
 /// Marks a block as having a returned record.
 void index_return(Segment& queue, ChunkId block, Due due);

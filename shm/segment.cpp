@@ -8,13 +8,18 @@ namespace warren::shm {
 
 namespace {
 
-enum Stated : std::uint8_t {
+enum Stated : std::uint16_t {
   exclusive = 1,
   auto_delete = 2,
   overflow = 4,
   max_bytes = 8,
   max_messages = 16,
   preallocate = 32,
+  durable = 64,
+  ttl = 128,
+  attempts = 256,
+  retry_delay = 512,
+  dead_letter = 1024,
 };
 
 constexpr std::uint64_t spare_bytes = std::uint64_t{32} << 20;
@@ -26,7 +31,12 @@ constexpr std::uint64_t file_bytes(std::uint64_t max_bytes) {
   return 16 * spare_bytes + 48 * std::bit_ceil(max_bytes);
 }
 
-void write_options(QueueHeader& header, const QueueOptions& options, ClientId exclusive_to) {
+std::optional<std::int64_t> nanoseconds(std::optional<Timeout> option) {
+  return option ? std::optional(option->value_or({}).count()) : std::nullopt;
+}
+
+void write_options(QueueHeader& header, std::string_view name, const QueueOptions& options,
+                   ClientId exclusive_to) {
   std::uint64_t stated = 0;
   const auto write = [&]<class T>(Atomic<T>& field, const auto& option, Stated bit, T fallback) {
     field.store(option ? static_cast<T>(*option) : fallback, release);
@@ -39,6 +49,21 @@ void write_options(QueueHeader& header, const QueueOptions& options, ClientId ex
   write(header.max_bytes, options.max_bytes, max_bytes, default_queue_bytes);
   write(header.max_messages, options.max_messages, max_messages, std::uint64_t{0});
   write(header.preallocate, options.preallocate, preallocate, 0U);
+  write(header.durable, options.durable, durable, 0U);
+  write(header.ttl, options.ttl == forever ? 0 : nanoseconds(options.ttl), ttl, std::uint64_t{0});
+  write(header.retry_delay, nanoseconds(options.retry_delay), retry_delay,
+        default_retry_delay.count());
+  DeadEnd end = name.starts_with(private_prefix) ? DeadEnd::none : DeadEnd::failed;
+  if (options.dead_letter) {
+    end = DeadEnd::failed_and_expired;
+    header.dead_letter_is_exchange = options.dead_letter->is_exchange ? 1 : 0;
+    header.dead_letter_bytes =
+        options.dead_letter->name.copy(header.dead_letter.data(), max_name_bytes);
+    stated |= dead_letter;
+  }
+  header.dead_end.store(end, release);
+  write(header.max_attempts, options.max_attempts, attempts,
+        std::uint64_t{end == DeadEnd::none ? 0 : default_attempts});
   header.stated.store(stated, release);
 }
 
@@ -51,16 +76,17 @@ void Segment::create(const Board& board, QueueId id, std::string_view name,
   {
     SparseMapping mapping(file.draft_path(), groups_offset);
     auto& tables = *reinterpret_cast<QueueTables*>(mapping.at(0, groups_offset));
-    if (!commit(&tables, offsetof(QueueTables, marks) + sizeof(std::uint64_t)) ||
-        !commit(tables.slots.data(), sizeof(Slot)) ||
+    if (!commit(&tables,
+                offsetof(QueueTables, marks) + first_client_slot * sizeof(std::uint64_t)) ||
+        !commit(tables.slots.data(), first_client_slot * sizeof(Slot)) ||
         !commit(tables.groups.data(), sizeof(Group))) {
       errno = ENOSPC;
       fail_errno("cannot create queue {:?}", name);
     }
     tables.header.stamp = Stamp::current();
     tables.header.name_bytes = name.copy(tables.header.name.data(), max_name_bytes);
-    tables.header.slots_used.store(daemon_slot + 1, relaxed);
-    write_options(tables.header, options, exclusive_to);
+    tables.header.slots_used.store(first_client_slot, relaxed);
+    write_options(tables.header, name, options, exclusive_to);
   }
   file.publish();
 }
@@ -80,10 +106,10 @@ Segment::Segment(Board& board, QueueId id)
   name_.assign(header().name.data(), std::min<std::size_t>(header().name_bytes, max_name_bytes));
 }
 
-void Segment::configure(const QueueOptions& options, ClientId exclusive_to) {
+void Segment::configure(std::string_view name, const QueueOptions& options, ClientId exclusive_to) {
   const File file = File::open(mapping_.path(), O_RDWR);
   file.resize(std::max(file.size(), file_bytes(options.max_bytes.value_or(0))));
-  write_options(header(), options, exclusive_to);
+  write_options(header(), name, options, exclusive_to);
 }
 
 QueueOptions Segment::options() const {
@@ -100,6 +126,20 @@ QueueOptions Segment::options() const {
   read(options.max_bytes, header().max_bytes, Stated::max_bytes);
   read(options.max_messages, header().max_messages, max_messages);
   read(options.preallocate, header().preallocate, preallocate);
+  read(options.durable, header().durable, durable);
+  read(options.max_attempts, header().max_attempts, attempts);
+  if ((stated & ttl) != 0) {
+    const Duration lifetime(header().ttl.load(relaxed));
+    options.ttl = lifetime.count() == 0 ? forever : lifetime;
+  }
+  if ((stated & retry_delay) != 0) {
+    options.retry_delay = Duration(header().retry_delay.load(relaxed));
+  }
+  if ((stated & dead_letter) != 0) {
+    options.dead_letter = std::string_view(header().dead_letter.data(), max_name_bytes)
+                              .substr(0, header().dead_letter_bytes);
+    options.dead_letter->is_exchange = header().dead_letter_is_exchange != 0;
+  }
   return options;
 }
 
@@ -140,7 +180,11 @@ Place Segment::place_of(std::uint32_t index) const {
 
 std::byte* Segment::group_start(Place place) {
   std::byte* start = at(place.offset(), place.end() - place.offset());
-  vouch_for(start, page_bytes());
+  // A page of descriptors never loses its memory.
+  if (wary_ && !vouched_groups_.contains(place.offset())) {
+    vouch_for(start, page_bytes());
+    vouched_groups_.insert(place.offset());
+  }
   return start;
 }
 
@@ -150,7 +194,9 @@ ChunkView Segment::chunk(ChunkId id) {
   if (number >= max_groups) {
     fail_corrupt();
   }
-  vouch_for(&group(number), sizeof(Group));
+  if (number * sizeof(Group) >= 4096) {
+    vouch_for(&group(number), sizeof(Group));
+  }
   const Place place = place_of(number);
   if (place.bits == 0 || index >= place.chunks()) {
     fail_corrupt();

@@ -2,6 +2,7 @@
 
 #include <bit>
 #include <cstdint>
+#include <set>
 #include <string>
 #include <string_view>
 #include <warren/options.hpp>
@@ -41,6 +42,9 @@ struct ChunkView {
 
   Chunk* operator->() const noexcept { return descriptor; }
   ChunkWord word() const noexcept { return {descriptor->word.load(acquire)}; }
+  std::uint64_t offset_of(Record& record) const noexcept {
+    return offset + (record.bytes() - data);
+  }
   Record* record_at(std::uint64_t at) const noexcept {
     return reinterpret_cast<Record*>(data + at);
   }
@@ -56,8 +60,8 @@ void for_each_bit(std::uint64_t mask, const Visit& visit) {
 
 [[noreturn]] void fail_deleted(std::string_view queue);
 
-/// One process's mapping of a queue's file. Safe to share among threads. Whatever is read from the
-/// file is checked before it is followed; nonsense is `Errc::corrupt`.
+/// One process's mapping of a queue's file. A client's is safe to share among threads. Whatever is
+/// read from the file is checked before it is followed; nonsense is `Errc::corrupt`.
 class Segment {
  public:
   /// For the daemon: makes the file.
@@ -67,13 +71,14 @@ class Segment {
   Segment(Board& board, QueueId id);
 
   /// For the daemon: applies further options.
-  void configure(const QueueOptions& options, ClientId exclusive_to);
+  void configure(std::string_view name, const QueueOptions& options, ClientId exclusive_to);
   /// Those that some declaration has set.
   QueueOptions options() const;
   std::optional<ClientId> exclusive_to() const noexcept;
 
   Board& board() const noexcept { return board_; }
   QueueId id() const noexcept { return id_; }
+  const std::string& path() const noexcept { return mapping_.path(); }
   const std::string& name() const noexcept { return name_; }
   QueueHeader& header() const noexcept { return tables_->header; }
   Lane& lane(std::uint32_t index) const noexcept { return tables_->lanes[index]; }
@@ -129,14 +134,21 @@ class Segment {
 
   /// Comes before reading records of a block. The daemon does not trust that they have memory.
   void vouch_for(const ChunkView& block) const;
-  /// The record after `record`, which lies before `end`.
-  Record* next(Record* record, const std::byte* end) const {
-    const std::size_t stride = record->load_shape().stride();
+  /// The shape of a record that lies before `end`.
+  Shape shape_of(Record& record, const std::byte* end) const {
+    const Shape shape = record.load_shape();
     // Every block keeps its last line for the seal.
-    if (stride == 0 || stride >= static_cast<std::size_t>(end - record->bytes())) [[unlikely]] {
+    if (shape.stride() == 0 || shape.stride() >= static_cast<std::size_t>(end - record.bytes()))
+        [[unlikely]] {
       fail_corrupt();
     }
-    return record->after(stride);
+    return shape;
+  }
+  Record* next(Record* record, const std::byte* end) const {
+    return record->after(shape_of(*record, end).stride());
+  }
+  Time expiry_of(Record& record, State state, const ChunkView& block) const {
+    return record.expiry(state, shape_of(record, block.data + block.bytes));
   }
   /// Calls `visit(record, state)` for the messages of a pinned block from `offset`, until it
   /// returns false. Returns the record that it stopped at.
@@ -170,7 +182,8 @@ class Segment {
   Board& board_;
   QueueId id_;
   bool wary_;
-  mutable std::uint32_t vouched_slots_ = 1;
+  mutable std::uint32_t vouched_slots_ = first_client_slot;
+  std::set<std::uint64_t> vouched_groups_;
   std::string name_;
 };
 

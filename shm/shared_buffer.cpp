@@ -22,6 +22,28 @@ std::size_t capacity_before(std::uint64_t body_offset) {
          sizeof(BufferReference);
 }
 
+/// For the daemon. Empty while the file is being made.
+Mapping map_buffer(const std::string& path) {
+  const File file = File::open(path, O_RDWR | O_NONBLOCK);
+  return file.size() > page_bytes() ? Mapping(file, Mapping::Access::write, path) : Mapping();
+}
+
+std::uint64_t use_of(const Mapping& mapping) {
+  return mapping.size() != 0 ? header_of(mapping).use.load(acquire) : 0;
+}
+
+std::span<const BufferReference> references_in(const Mapping& mapping) {
+  BufferHeader& header = header_of(mapping);
+  return {header.begin(),
+          std::min({header.references.load(acquire), 2 * max_queues,
+                    capacity_before(std::min<std::uint64_t>(header.body_offset, mapping.size()))})};
+}
+
+/// Its maker has taken it back, or has not opened it to the daemon yet.
+bool is_out_of_reach(const Error& error) {
+  return error.code() == Errc::not_found || error.code() == Errc::denied;
+}
+
 }  // namespace
 
 std::unique_ptr<SharedBuffer> SharedBuffer::create(Board& board, ClientId owner, std::size_t bytes,
@@ -45,7 +67,8 @@ std::unique_ptr<SharedBuffer> SharedBuffer::create(Board& board, ClientId owner,
   board.nudge(Nudge::lent, {});
   try {
     const File file = File::open(path, O_RDWR | O_CREAT | O_EXCL);
-    board.directory().share(path, 0600);
+    // Only the directory keeps anybody out, since a later daemon may admit another group.
+    board.directory().share(path, 0666);
     errno = ::posix_fallocate(file.fd(), 0, static_cast<off_t>(size));
     if (errno != 0) {
       fail_errno("cannot make a loan of {}", size_text(bytes));
@@ -84,6 +107,7 @@ bool SharedBuffer::try_reuse(std::size_t bytes, std::size_t queues) {
   }
   references_.clear();
   header().references.store(0, relaxed);
+  header().held_in_deleted_queue.store(0, relaxed);
   return true;
 }
 
@@ -125,46 +149,78 @@ std::uint64_t body_offset_of(const File& buffer) {
              : 0;
 }
 
+void mark_held_buffers(Segment& deleted) {
+  const Board& board = deleted.board();
+  for (const std::uint64_t number : Directory::numbers_in(board.directory().loans())) {
+    try {
+      const Mapping mapping = map_buffer(path_of(board, BufferId(number)));
+      const std::uint64_t use = use_of(mapping);
+      if (use != 0 && use < BufferHeader::detached &&
+          std::ranges::any_of(
+              references_in(mapping),
+              [&](const BufferReference& reference) {
+                return reference.queue == deleted.id() && reference.is_live(deleted);
+              })) {
+        header_of(mapping).held_in_deleted_queue.store(1, relaxed);
+      }
+    } catch (const Error& error) {
+      if (!is_out_of_reach(error) && error.code() != Errc::corrupt) {
+        throw;
+      }
+    }
+  }
+}
+
 bool BufferCollector::collect(const IsLive& is_live, const IsAlive& is_alive, bool is_short) {
   std::map<BufferId, std::uint64_t> unused;
   bool any_left = false;
   for (const std::uint64_t number : Directory::numbers_in(board_.directory().loans())) {
-    try {
-      any_left |= !collect_one(BufferId(number), is_live, is_alive, is_short, unused);
-    } catch (const Error& error) {
-      // Its maker has taken it back, or has not opened it to the daemon yet.
-      if (error.code() != Errc::not_found && error.code() != Errc::denied) {
-        throw;
-      }
-      if (!is_alive(Seat(number % seat_count), std::nullopt)) {
-        ::unlink(path_of(board_, BufferId(number)).c_str());
-      }
-    }
+    any_left |= is_kept(BufferId(number), is_live, is_alive, is_short, unused);
   }
   unused_ = std::move(unused);
   return any_left;
 }
 
+void BufferCollector::collect_after(Seat dead, const IsLive& is_live) const {
+  std::map<BufferId, std::uint64_t> unused;
+  for (const std::uint64_t number : Directory::numbers_in(board_.directory().loans())) {
+    if (Seat(number % seat_count) == dead) {
+      is_kept(BufferId(number), is_live, [](auto...) { return false; }, false, unused);
+    }
+  }
+}
+
+bool BufferCollector::is_kept(BufferId id, const IsLive& is_live, const IsAlive& is_alive,
+                              bool is_short, std::map<BufferId, std::uint64_t>& unused) const {
+  try {
+    return !collect_one(id, is_live, is_alive, is_short, unused);
+  } catch (const Error& error) {
+    if (!is_out_of_reach(error)) {
+      throw;
+    }
+    if (!is_alive(Seat(raw(id) % seat_count), std::nullopt)) {
+      ::unlink(path_of(board_, id).c_str());
+    }
+    return false;
+  }
+}
+
 bool BufferCollector::collect_one(BufferId id, const IsLive& is_live, const IsAlive& is_alive,
                                   bool is_short, std::map<BufferId, std::uint64_t>& unused) const {
   const std::string path = path_of(board_, id);
-  const File file = File::open(path, O_RDWR | O_NONBLOCK);
   const auto seat = Seat(raw(id) % seat_count);
-  const Mapping mapping =
-      file.size() > page_bytes() ? Mapping(file, Mapping::Access::write, path) : Mapping();
-  std::uint64_t use = mapping.size() != 0 ? header_of(mapping).use.load(acquire) : 0;
+  const Mapping mapping = map_buffer(path);
+  std::uint64_t use = use_of(mapping);
   if (use == 0 && is_alive(seat, std::nullopt)) {
     return false;  // It is being made.
   }
   if (use != 0 && use < BufferHeader::detached) {
     BufferHeader& header = header_of(mapping);
     const bool owned = is_alive(seat, header.owner);
-    const std::size_t count =
-        std::min({header.references.load(acquire), 2 * max_queues,
-                  capacity_before(std::min<std::uint64_t>(header.body_offset, mapping.size()))});
-    std::uint64_t fate = BufferHeader::gone;
+    std::uint64_t fate = header.held_in_deleted_queue.load(relaxed) != 0 ? BufferHeader::detached
+                                                                         : BufferHeader::gone;
     if ((owned && use % 2 != 0) ||
-        std::any_of(header.begin(), header.begin() + count, [&](const BufferReference& reference) {
+        std::ranges::any_of(references_in(mapping), [&](const BufferReference& reference) {
           const std::optional<bool> live = is_live(reference);
           fate = live.has_value() ? fate : BufferHeader::detached;
           return live.value_or(false);

@@ -45,6 +45,8 @@ struct BufferHeader {
   Atomic<std::uint64_t> use;
   /// Written by the owner while it is lent out, each before its record is committed.
   Atomic<std::uint64_t> references;
+  /// Set by the daemon when it deletes a queue whose consumer holds the body, and cleared by reuse.
+  Atomic<std::uint64_t> held_in_deleted_queue;
 
   BufferReference* begin() noexcept { return reinterpret_cast<BufferReference*>(this + 1); }
 };
@@ -97,10 +99,14 @@ class BufferViews {
 /// For the daemon: where a buffer's body starts in its file.
 std::uint64_t body_offset_of(const File& buffer);
 
+/// For the daemon, between emptying a queue and unlinking it: marks the buffers that its consumers
+/// still hold, since nobody can ask the queue afterwards.
+void mark_held_buffers(Segment& deleted);
+
 /// For the daemon: removes the buffers that nobody needs.
 class BufferCollector {
  public:
-  /// Empty if the reference's queue can no longer be asked.
+  /// Empty if the reference's queue is damaged.
   using IsLive = std::function<std::optional<bool>(const BufferReference&)>;
   using IsAlive = std::function<bool(Seat, std::optional<ClientId>)>;
 
@@ -109,8 +115,14 @@ class BufferCollector {
   /// Removes those that no record names: at once if their owner is gone or memory is `short`, and
   /// else if they have not been used since the last call. True if any buffer is left.
   bool collect(const IsLive& is_live, const IsAlive& is_alive, bool is_short);
+  /// Removes those of a client that is gone, before its seat goes to another: one that it had not
+  /// finished making would pass for that client's.
+  void collect_after(Seat dead, const IsLive& is_live) const;
 
  private:
+  /// Whether it was left, and its maker has opened it to the daemon.
+  bool is_kept(BufferId id, const IsLive& is_live, const IsAlive& is_alive, bool is_short,
+               std::map<BufferId, std::uint64_t>& unused) const;
   bool collect_one(BufferId id, const IsLive& is_live, const IsAlive& is_alive, bool is_short,
                    std::map<BufferId, std::uint64_t>& unused) const;
 

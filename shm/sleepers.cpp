@@ -7,7 +7,7 @@ namespace {
 using namespace std::chrono_literals;
 
 /// Rings first and clears the mark only then, so that a waker who is stopped or killed in between
-/// leaves the sleeper for the next. True if a thread woke.
+/// leaves the sleeper for the next. True if a consumer's thread woke.
 bool ring(Segment& queue, std::uint32_t slot, Mark mark) {
   Atomic<std::uint64_t>& word = queue.mark(slot);
   std::uint64_t flagged = mark.bits | Mark::being_rung;
@@ -17,7 +17,7 @@ bool ring(Segment& queue, std::uint32_t slot, Mark mark) {
   }
   const bool woke = queue.board().ring(mark.bell(), mark.hint(), mark.kind() == Sleep::descriptor);
   word.compare_exchange_strong(flagged, 0, relaxed, relaxed);
-  return woke;
+  return woke && mark.kind() != Sleep::observer;
 }
 
 bool awaits(const Slot& slot, Position record) {
@@ -28,7 +28,7 @@ bool awaits(const Slot& slot, Position record) {
 
 /// Whether a sleeper is rung however many others are.
 bool is_always_rung(Segment& queue, Mark mark) {
-  return mark.kind() == Sleep::descriptor ||
+  return mark.kind() == Sleep::descriptor || mark.kind() == Sleep::observer ||
          (mark.kind() == Sleep::standing &&
           queue.board().bell(mark.bell()).awake.load(relaxed) == Board::awake_mark);
 }
@@ -85,6 +85,12 @@ void wake(Segment& queue, std::size_t count, std::optional<Position> newest) {
   } else {
     header.sleepers.compare_exchange_strong(announced, announced & ~std::uint64_t{1}, relaxed,
                                             relaxed);
+  }
+}
+
+void wake_observer(Segment& queue) {
+  if (const Mark mark{queue.mark(journal_slot).load(acquire)}; mark.bits != 0) {
+    ring(queue, journal_slot, mark);
   }
 }
 

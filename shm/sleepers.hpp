@@ -12,7 +12,9 @@
 namespace warren::shm {
 
 enum class Sleep : std::uint8_t {
-  futex = 1,
+  /// The journal's, which takes no message and so is rung beside whoever does.
+  observer,
+  futex,
   /// The mark stays while its consumer is awake, in place of looking at the queue.
   standing,
   /// Nobody can tell whether a ring wakes an event loop, so each one is rung.
@@ -63,6 +65,13 @@ struct Position {
 /// Wakes `count` sleepers, longest idle first, and those who await records up to `newest`. The
 /// caller has fenced.
 void wake(Segment& queue, std::size_t count, std::optional<Position> newest = {});
+
+/// Rings the journal if it is idle. With no fence before this, the journal looks once more a while
+/// after it has left its mark.
+void wake_observer(Segment& queue);
+inline bool is_observed(const Segment& queue) noexcept {
+  return queue.mark(journal_slot).load(relaxed) != 0;
+}
 
 /// Has every reader look at the header again, sleepers included.
 void wake_all(Segment& queue);

@@ -40,6 +40,16 @@ class Client {
   /// One wait for many queues, which take turns.
   Consumer consumer(const std::vector<Queue>& queues, const ConsumeOptions& options = {}) const;
 
+  /// Returns once every earlier publish to a durable queue is on disk, with every earlier ack and
+  /// declaration. After `Errc::timeout` or `Errc::no_broker` the outcome is unknown.
+  void confirm(Timeout timeout = {}) const;
+  /// Has `run` or `poll` call `callback(const std::optional<Error>& failure)` once, with what
+  /// `confirm` would have thrown. Outcomes other than timeouts come in the order of the calls.
+  template <class Callback>
+  void confirm_async(Timeout timeout, Callback callback) const {
+    start_confirm(timeout, detail::ConfirmHandler(std::move(callback)));
+  }
+
   /// Calls handlers until `stop`.
   void run() const;
   /// Calls handlers for at most `max` messages that are ready now, and returns how many.
@@ -60,6 +70,7 @@ class Client {
 
  private:
   detail::ClientHandle& handle() const;
+  void start_confirm(Timeout timeout, detail::ConfirmHandler callback) const;
 
   std::shared_ptr<detail::ClientHandle> handle_;
 };

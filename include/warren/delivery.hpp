@@ -84,10 +84,13 @@ class Delivery {
 
   /// The message is done with.
   void ack();
-  /// The message comes back after 100 ms, and holds up no other meanwhile.
-  void retry();
+  /// The message comes back after `delay`, by default the queue's back-off, and holds up no other
+  /// meanwhile. After its last attempt it becomes a dead letter instead.
+  void retry(Timeout delay = {});
   /// The message comes back at once, without spending an attempt.
   void release();
+  /// The message becomes a dead letter now, with the first 500 bytes of `reason`.
+  void reject(std::string_view reason = {});
 
  private:
   friend class detail::Source;

@@ -13,7 +13,7 @@ enum class Errc : std::uint8_t {
   invalid_argument,  ///< A name, key, option or size that can never be right.
   invalid_state,     ///< An empty, settled or moved-from handle, or one inherited through fork.
   no_broker,         ///< No daemon answered in time, or the broker's directory was discarded.
-  timeout,           ///< A call had no reply by its deadline.
+  timeout,           ///< A call had no reply, or a confirm no outcome, by its deadline.
   full,              ///< A queue, the broker's memory limit or the tmpfs has no room.
   too_large,         ///< A message that its queue can never hold.
   not_found,         ///< The queue or exchange does not exist, or was deleted.
@@ -26,6 +26,7 @@ enum class Errc : std::uint8_t {
   version,           ///< The other side has another layout version.
   corrupt,           ///< Shared memory holds something that warren did not write.
   system,            ///< A system call failed.
+  storage,           ///< The journal's disk is full or failing, or the journal is damaged.
 };
 
 /// The enumerator's name, such as "not_found".

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <memory>
+#include <optional>
 #include <type_traits>
 #include <utility>
 #include <warren/delivery.hpp>
@@ -40,6 +41,7 @@ class Function {
 
 using Handler = Function<Delivery&>;
 using ReplyHandler = Function<Errc, Delivery&>;
+using ConfirmHandler = Function<const std::optional<Error>&>;
 
 /// Replies, unless the request names no queue to reply to.
 void answer(const Delivery& request, Bytes reply);

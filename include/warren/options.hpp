@@ -1,6 +1,7 @@
 #pragma once
 
 #include <chrono>
+#include <concepts>
 #include <cstddef>
 #include <cstdint>
 #include <filesystem>
@@ -29,6 +30,7 @@ enum class Overflow : std::uint8_t {
   block,        ///< `publish` waits for room until its timeout, then throws `Errc::full`.
   reject,       ///< `publish` throws `Errc::full` at once.
   drop_oldest,  ///< The oldest unclaimed messages make room, and are counted as dropped.
+  skip,         ///< The queue misses what does not fit and counts it, so it holds up no publisher.
 };
 
 enum class Ack : std::uint8_t {
@@ -41,7 +43,8 @@ enum class ExchangeType : std::uint8_t { direct, fanout, topic };
 std::string_view to_string(Overflow overflow) noexcept;
 std::string_view to_string(ExchangeType type) noexcept;
 
-/// `$WARREN_DIR`, or else `/dev/shm/warren-<uid>`.
+/// `$WARREN_DIR`; or else the system service's `/run/warren`, if it admits this process; or else
+/// `/dev/shm/warren-<uid>`.
 std::filesystem::path default_dir();
 
 struct ConnectOptions {
@@ -57,8 +60,28 @@ struct ConnectOptions {
   std::function<void(const Error&)> on_error{};
 };
 
+/// Where a queue's dead letters go. A plain name is that of a queue.
+struct DeadLetter {
+  DeadLetter() = default;
+  template <std::convertible_to<std::string_view> Name>
+  DeadLetter(const Name& queue) : name(std::string_view(queue)) {}
+  /// Each is routed by its original key.
+  static DeadLetter exchange(std::string_view name) {
+    DeadLetter target(name);
+    target.is_exchange = true;
+    return target;
+  }
+
+  std::string name;
+  bool is_exchange = false;
+
+  bool operator==(const DeadLetter&) const = default;
+};
+
 /// An unset option is no opinion: it agrees with whatever other declarations say.
 struct QueueOptions {
+  /// The queue, its messages and its bindings outlast a reboot.
+  std::optional<bool> durable{};
   /// Only the declaring client consumes, and the queue goes with its last handle or consumer.
   std::optional<bool> exclusive{};
   /// The queue goes with its last consumer.
@@ -69,6 +92,14 @@ struct QueueOptions {
   std::optional<std::size_t> max_bytes{};
   /// The most unclaimed messages; no cap by default.
   std::optional<std::size_t> max_messages{};
+  /// How long after its publish a message may be delivered; for ever by default.
+  std::optional<Timeout> ttl{};
+  /// A message that has failed this often becomes a dead letter; 20 by default, and 0 is never.
+  std::optional<std::size_t> max_attempts{};
+  /// The wait before a first retry, 100 ms by default. It doubles with each failure, up to 30 s.
+  std::optional<Timeout> retry_delay{};
+  /// The queue `<name>.dead` by default. If this is set, expired messages go there too.
+  std::optional<DeadLetter> dead_letter{};
   /// Commit `max_bytes` of memory now and keep it.
   std::optional<bool> preallocate{};
 
@@ -92,6 +123,8 @@ struct PublishOptions {
   std::string_view reply_to{};
   std::string_view content_type{};
   Headers headers{};
+  /// How long the message may be delivered for. If its queue has a `ttl` too, the shorter holds.
+  Timeout ttl{};
   /// Reaching no queue is `Errc::unroutable`.
   bool mandatory = false;
   /// How long to wait for room.

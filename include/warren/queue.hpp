@@ -1,10 +1,12 @@
 #pragma once
 
 #include <cstddef>
+#include <cstdint>
 #include <memory>
 #include <string>
 #include <string_view>
 #include <utility>
+#include <vector>
 #include <warren/consumer.hpp>
 #include <warren/handler.hpp>
 #include <warren/info.hpp>
@@ -75,6 +77,13 @@ class Queue {
   bool created() const noexcept { return created_; }
   /// Read from shared memory, so it needs no daemon.
   QueueStats stats() const;
+  /// Copies of the oldest `max` messages, held ones included. It claims none.
+  std::vector<Message> peek(std::size_t max) const;
+  /// Moves up to `max` of the messages that are ready now to another queue, as they were first
+  /// published, and returns how many. Each is acked only once it is there.
+  std::size_t move_to(const Queue& queue, std::size_t max = SIZE_MAX) const;
+  /// The same for dead letters, each to the queue that it came from.
+  std::size_t move_back(std::size_t max = SIZE_MAX) const;
   /// Drops the unclaimed messages and returns how many.
   std::size_t purge() const;
   /// Deletes the queue with its messages and bindings.

@@ -27,6 +27,8 @@ class Timeout {
     return value_.count() < 0 ? fallback : value_;
   }
 
+  constexpr bool operator==(const Timeout&) const noexcept = default;
+
  private:
   std::chrono::nanoseconds value_{-1};
 };

@@ -1,0 +1,59 @@
+#include "client/queue_options.hpp"
+
+#include "client/protocol.hpp"
+#include "shm/clock.hpp"
+#include "shm/fail.hpp"
+
+namespace warren::detail {
+
+namespace {
+
+template <class... Args>
+void require(bool holds, std::string_view queue, fmt::format_string<const Args&...> format,
+             const Args&... args) {
+  if (!holds) {
+    fail(Errc::invalid_argument, "queue {:?}: {}", queue, text(format, args...));
+  }
+}
+
+void check_room(std::string_view queue, const QueueOptions& options) {
+  const std::size_t bytes = options.max_bytes.value_or(shm::default_queue_bytes);
+  require(bytes >= shm::min_queue_bytes && bytes <= shm::max_queue_bytes, queue,
+          "max_bytes is {}; set it between {} and {}", bytes, size_text(shm::min_queue_bytes),
+          size_text(shm::max_queue_bytes));
+  require(options.max_messages != 0U, queue,
+          "max_messages is 0; set it to at least 1, or leave it unset for no cap");
+  require(options.overflow <= Overflow::skip, queue, "there is no such overflow policy");
+}
+
+void check_failures(std::string_view queue, const QueueOptions& options) {
+  require(!options.ttl || options.ttl->value_or({}).count() > 0, queue,
+          "ttl is 0, so no message would be delivered; raise it, or leave it unset");
+  require(options.max_attempts.value_or(0) <= shm::attempts_limit, queue,
+          "max_attempts is {}; set it to at most {}, or to 0 to retry for ever",
+          options.max_attempts.value_or(0), shm::attempts_limit);
+  require(!options.retry_delay ||
+              options.retry_delay->value_or(shm::Duration::max()) <= shm::max_retry_delay,
+          queue, "retry_delay is not a duration of at most ten years; set one");
+  if (const auto& target = options.dead_letter) {
+    check_length("dead_letter name", target->name);
+    require(!target->name.empty(), queue, "dead_letter is empty; name a queue or an exchange");
+    require(target->is_exchange || target->name != queue, queue,
+            "dead_letter names the queue itself; name another, or set max_attempts to 0");
+  } else {
+    require(!queue.starts_with(shm::private_prefix) || options.max_attempts.value_or(0) == 0, queue,
+            "a private queue has no dead letters of its own; with max_attempts, set dead_letter");
+  }
+}
+
+}  // namespace
+
+void check_options(std::string_view queue, const QueueOptions& options) {
+  require(options.durable != true || options.exclusive != true, queue,
+          "a private or exclusive queue goes with its client, so it cannot be durable; declare a "
+          "named queue that is not exclusive");
+  check_room(queue, options);
+  check_failures(queue, options);
+}
+
+}  // namespace warren::detail

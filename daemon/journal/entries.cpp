@@ -1,0 +1,170 @@
+#include "daemon/journal/entries.hpp"
+
+#include "client/queue_options.hpp"
+#include "shm/fail.hpp"
+
+namespace warren::journal {
+
+namespace {
+
+[[noreturn]] void fail_malformed() { fail(Errc::storage, "an entry is malformed"); }
+
+/// A writer keeps no more memory than this between frames.
+constexpr std::size_t kept_bytes = std::size_t{1} << 20;
+
+}  // namespace
+
+void EntryWriter::clear() {
+  // A busy journal keeps its buffer, so that each frame does not fault it in again.
+  if (bytes_.size() > kept_bytes && used_ < kept_bytes / 16) {
+    bytes_ = decltype(bytes_)();
+  }
+  used_ = sizeof(FrameHeader);
+  next_ = {};
+}
+
+std::span<char> EntryWriter::frame(std::size_t padding) {
+  std::memset(room(padding), 0, padding);
+  return {bytes_.data(), used_ + padding};
+}
+
+template <class... Fields>
+void EntryWriter::append(const Fields&... fields) {
+  char* at = room(max_fields_bytes + sizeof...(fields) * shm::max_name_bytes);
+  ((at = put(at, fields)), ...);
+  used_ = at - bytes_.data();
+  next_ = {};
+}
+
+void EntryWriter::add_options(const QueueOptions& options) {
+  std::uint64_t count = 0;
+  detail::for_each_option([&](const char*, auto member) { count += options.*member ? 1 : 0; });
+  append(count);
+  detail::for_each_option([&]<class T>(std::string_view name,
+                                       std::optional<T> QueueOptions::* member) {
+    if (const std::optional<T>& value = options.*member) {
+      append(name);
+      if constexpr (std::is_same_v<T, DeadLetter>) {
+        append(std::uint64_t{value->is_exchange}, value->name);
+      } else if constexpr (std::is_same_v<T, Timeout>) {
+        append(static_cast<std::uint64_t>(value->value_or({}).count()));
+      } else {
+        append(static_cast<std::uint64_t>(*value));
+      }
+    }
+  });
+}
+
+void EntryWriter::add(const Change& change) {
+  append(change.tag, raw(change.queue));
+  if (change.tag == Tag::declare) {
+    append(change.name);
+    add_options(change.options);
+  } else if (change.tag != Tag::remove) {
+    append(change.binding.exchange, shm::raw(change.binding.type), change.binding.key);
+  }
+}
+
+void EntryWriter::add(const EntryWriter& more) {
+  if (!more.empty()) {
+    std::memcpy(room(more.size()), more.bytes_.data() + sizeof(FrameHeader), more.size());
+    used_ += more.size();
+    next_ = {};
+  }
+}
+
+void EntryWriter::add_acks(Position first, std::uint64_t count) {
+  append(Tag::acks, raw(first.queue), first.lane, first.number, count);
+}
+
+std::uint64_t EntryReader::number() {
+  std::uint64_t value = 0;
+  for (unsigned shift = 0; shift < 64 && !rest_.empty(); shift += 7) {
+    const auto byte = static_cast<std::uint8_t>(rest_[0]);
+    rest_.remove_prefix(1);
+    value |= std::uint64_t{byte & 0x7fU} << shift;
+    if (byte < 0x80) {
+      return value;
+    }
+  }
+  fail_malformed();
+}
+
+std::string_view EntryReader::text() {
+  const std::uint64_t bytes = number();
+  if (bytes > rest_.size()) {
+    fail_malformed();
+  }
+  const std::string_view taken = rest_.substr(0, bytes);
+  rest_.remove_prefix(bytes);
+  return taken;
+}
+
+Tag EntryReader::tag() {
+  const std::uint64_t tag = number();
+  if (tag < shm::raw(Tag::declare) || tag > shm::raw(Tag::acks)) {
+    fail_malformed();
+  }
+  return Tag(tag);
+}
+
+QueueOptions EntryReader::options() {
+  QueueOptions options;
+  for (std::uint64_t left = number(); left > 0; --left) {
+    const std::string_view wanted = text();
+    bool known = false;
+    detail::for_each_option(
+        [&]<class T>(std::string_view name, std::optional<T> QueueOptions::* member) {
+          if (name != wanted) {
+            return;
+          }
+          known = true;
+          const std::uint64_t value = number();
+          if constexpr (std::is_same_v<T, DeadLetter>) {
+            (options.*member).emplace(text()).is_exchange = value != 0;
+          } else if constexpr (std::is_same_v<T, Timeout>) {
+            options.*member = std::chrono::nanoseconds(value);
+          } else {
+            options.*member = static_cast<T>(value);
+          }
+        });
+    if (!known) {
+      fail_malformed();
+    }
+  }
+  return options;
+}
+
+Change EntryReader::change(Tag tag) {
+  Change change{tag, shm::QueueId(number())};
+  if (tag == Tag::declare) {
+    change.name = text();
+    change.options = options();
+  } else if (tag != Tag::remove) {
+    change.binding.exchange = text();
+    change.binding.type = ExchangeType(number());
+    change.binding.key = text();
+  }
+  return change;
+}
+
+StoredMessage EntryReader::message() {
+  const std::uint64_t parts = number();
+  StoredMessage message;
+  message.line_aligned = (parts & Parts::line_aligned) != 0;
+  if ((parts & Parts::expiry) != 0) {
+    message.expiry = number();
+  }
+  if ((parts & Parts::envelope) != 0) {
+    message.envelope = text();
+  }
+  message.body = text();
+  if (message.envelope.size() > shm::max_envelope_bytes) {
+    fail_malformed();
+  }
+  return message;
+}
+
+Position EntryReader::position() { return {shm::QueueId(number()), number(), number(), number()}; }
+
+}  // namespace warren::journal

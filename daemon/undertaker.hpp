@@ -1,0 +1,51 @@
+#pragma once
+
+#include <map>
+#include <set>
+
+#include "daemon/queue_store.hpp"
+
+namespace warren::daemon {
+
+/// Ends the expired messages that nobody claims, and moves dead letters. With nothing to watch it
+/// has no timer.
+class Undertaker {
+ public:
+  Undertaker(const Topology& topology, QueueStore& queues, const Log& log) noexcept
+      : topology_(topology), queues_(queues), log_(log) {}
+
+  /// These answer nudges.
+  void expect_dead(shm::QueueId id, shm::Time now);
+  void expect_expiry(shm::QueueId id, shm::Time now);
+  /// For a queue whose nudges may have been missed.
+  void consider(shm::Segment& queue, shm::Time now);
+  /// For a queue that is about to go: moves the dead letters that can be moved.
+  void clear_out(shm::Segment& queue);
+
+  /// Does what is due, and returns when the next thing is.
+  shm::Time step(shm::Time now);
+
+ private:
+  struct Watch {
+    shm::Time due = shm::never;
+    /// Looks for dead letters go on until this time.
+    shm::Time dead_until{};
+    /// The wait for room among the dead letters, if they have none.
+    shm::Duration patience{};
+    bool expires = false;
+    std::uint64_t published = 0;
+  };
+
+  void schedule(shm::QueueId id, shm::Time due);
+  /// These return when the next look is due.
+  shm::Time expire(shm::Segment& queue, Watch& watch, shm::Time now) const;
+  shm::Time move_dead(shm::Segment& queue, Watch& watch, shm::Time now);
+
+  const Topology& topology_;
+  QueueStore& queues_;
+  const Log& log_;
+  std::map<shm::QueueId, Watch> watches_;
+  std::set<std::pair<shm::Time, shm::QueueId>> agenda_;
+};
+
+}  // namespace warren::daemon
