@@ -6,6 +6,7 @@
 
 #include <cerrno>
 #include <csignal>
+#include <cstdlib>
 #include <fstream>
 #include <iostream>
 #include <iterator>
@@ -13,6 +14,12 @@
 #include <utility>
 
 namespace warren::test {
+namespace {
+
+// However a test starts a broker, it must not open the journal of whoever runs the tests.
+[[maybe_unused]] const int users_journal_forgotten = ::unsetenv("WARREN_DATA");
+
+}  // namespace
 
 void exec_warrend(std::vector<std::string> arguments) {
   std::string program = WARREND_PATH;
@@ -49,6 +56,7 @@ void Daemon::start(const std::vector<std::string>& flags) {
   arguments.insert(arguments.end(), flags.begin(), flags.end());
   process_ = std::make_unique<Child>([&] {
     ::dup2(::open(log_.c_str(), O_WRONLY | O_CREAT | O_APPEND | O_CLOEXEC, 0600), STDERR_FILENO);
+    ::setenv("WARREN_DATA", data_.c_str(), 1);
     exec_warrend(arguments);
   });
 }

@@ -25,7 +25,9 @@ class Daemon {
 
   /// The broker's directory, which the daemon creates.
   const std::filesystem::path& dir() const { return dir_; }
-  /// Its parent, where a test may keep files.
+  /// The journal's directory, which is the daemon's `WARREN_DATA`. It is made when first needed.
+  const std::filesystem::path& data() const { return data_; }
+  /// The parent of both, where a test may keep files.
   const std::filesystem::path& scratch() const { return scratch_.path(); }
   /// Connects to `dir()`, with `patience` as the timeout unless `options` say otherwise.
   Client connect(ConnectOptions options = {.timeout = patience}) const;
@@ -47,6 +49,7 @@ class Daemon {
  private:
   ScratchDir scratch_;
   std::filesystem::path dir_ = scratch_.path() / "broker";
+  std::filesystem::path data_ = scratch_.path() / "data";
   std::filesystem::path log_ = scratch_.path() / "warrend.log";
   std::unique_ptr<Child> process_;
 };
