@@ -32,6 +32,7 @@ void diagnose(QueueActivity& queue, const QueueStats& stats) {
   suffer(stats.ready > 0 && stats.consumers == 0, Trouble::no_consumer);
   suffer(queue.dropped.moved_within(patience), Trouble::dropping);
   suffer(queue.requeued.moved_within(patience), Trouble::retrying);
+  suffer(queue.dead_lettered.moved_within(patience), Trouble::failing);
   suffer(queue.taken.seconds_still() >= patience, Trouble::idle, queue.taken.seconds_still());
   for (const Work* work : queue.work) {
     const double still = work->settled.seconds_still();
@@ -85,6 +86,7 @@ void Activity::add(Snapshot snapshot) {
     queue.acked.read(stats.acked, seconds);
     queue.dropped.read(stats.dropped, seconds);
     queue.requeued.read(stats.requeued, seconds);
+    queue.dead_lettered.read(stats.dead_lettered, seconds);
     queue.taken.read(stats.acked + stats.requeued, seconds);
     if (stats.ready == 0 || stats.held > 0 || stats.consumers == 0) {
       queue.taken.excuse();

@@ -41,8 +41,9 @@ enum class Trouble : std::uint8_t {
   no_consumer,
   dropping,
   retrying,
-  idle,   ///< Messages are ready, and its consumers neither hold nor take any.
-  stuck,  ///< Some client holds messages and settles none.
+  failing,  ///< Its messages are becoming dead letters.
+  idle,     ///< Messages are ready, and its consumers neither hold nor take any.
+  stuck,    ///< Some client holds messages and settles none.
   stopped,
   dead_holder,
   damaged,
@@ -61,6 +62,7 @@ struct QueueActivity {
   Meter acked;
   Meter dropped;
   Meter requeued;
+  Meter dead_lettered;
   Meter taken;
   std::vector<const Work*> work;
   Trouble trouble = Trouble::none;

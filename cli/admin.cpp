@@ -2,8 +2,13 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
+#include <future>
+
 #include "consent.hpp"
 #include "descriptor.hpp"
+#include "progress.hpp"
+#include "signals.hpp"
 #include "text.hpp"
 #include "verbs.hpp"
 
@@ -40,6 +45,29 @@ void purge_queue(const Client& mq, const Invocation& args) {
                               counted(queue.stats().ready, "unclaimed message"),
                               in_quotes(queue.name())));
   write_output(fmt::format("{}\n", queue.purge()));
+}
+
+void move_messages(const Client& mq, const Invocation& args) {
+  const StopOnSignal signals(mq);
+  const Queue from = mq.existing_queue(*args.queue);
+  const auto to = args.target ? std::optional(mq.existing_queue(*args.target)) : std::nullopt;
+  const QueueStats before = from.stats();
+  const std::size_t most = args.count.value_or(SIZE_MAX);
+  auto moving = std::async(std::launch::async,
+                           [&] { return to ? from.move_to(*to, most) : from.move_back(most); });
+  {
+    Progress progress("moved");
+    while (moving.wait_for(std::chrono::milliseconds(100)) != std::future_status::ready) {
+      const std::uint64_t done = from.stats().acked - before.acked;
+      progress.update(done, done, std::min<std::size_t>(most, before.ready));
+    }
+  }
+  const std::size_t moved = moving.get();
+  if (stop_signal() != 0) {
+    note(fmt::format("stopped after {}", counted(moved, "message")));
+    die_of_stop_signal();
+  }
+  write_output(fmt::format("{}\n", moved));
 }
 
 void delete_queue(const Client& mq, const Invocation& args) {

@@ -79,11 +79,27 @@ void add_capacity(const Verb& verb) {
   add_choice<Overflow>(verb, "--overflow", "What a full queue does to a publish", options.overflow,
                        {{"block", Overflow::block},
                         {"reject", Overflow::reject},
-                        {"drop-oldest", Overflow::drop_oldest}});
+                        {"drop-oldest", Overflow::drop_oldest},
+                        {"skip", Overflow::skip}});
   verb.value("--max-bytes", "SIZE", "The room for messages; 256M by default", options.max_bytes,
              parse_size);
   verb.value("--max-messages", "N", "The most unclaimed messages", options.max_messages,
              parse_count);
+}
+
+void add_failures(const Verb& verb) {
+  QueueOptions& options = verb.args().queue_options;
+  verb.value("--ttl", "DURATION", "How long a message may wait", options.ttl, parse_duration);
+  verb.value("--max-attempts", "N", "Failures before a message is a dead letter; 0 is never",
+             options.max_attempts,
+             [](const std::string& word) { return word == "0" ? 0 : parse_count(word); });
+  verb.value("--retry-delay", "DURATION", "The wait before a first retry; 100ms by default",
+             options.retry_delay, parse_duration);
+  const Flag queue =
+      verb.value("--dead-letter", "QUEUE", "The queue for dead letters", options.dead_letter);
+  verb.value("--dead-letter-exchange", "NAME", "Route dead letters through this exchange",
+             options.dead_letter, DeadLetter::exchange)
+      .excludes(queue);
 }
 
 void add_dispatch(const Verb& verb) {
@@ -149,9 +165,11 @@ void add_publish(const Verb& program) {
   verb.value("--content-type", "TEXT", "What the body is", args.content_type);
   verb.value("--correlation-id", "TEXT", "Pairs a reply with its request", args.correlation_id);
   verb.value("--reply-to", "QUEUE", "Where replies go", args.reply_to);
+  verb.value("--ttl", "DURATION", "How long the message may wait", args.ttl, parse_duration);
+  verb.flag("--confirm", "Exit only once durable queues have it all on disk", args.confirm, true);
   verb.flag("--mandatory", "Fail if a message reaches no queue", args.mandatory, true);
   verb.flag("--skip-full", "Let a full queue miss the message", args.skip_full, true);
-  add_timeout(verb, "How long to wait for room in a full queue; 5s by default");
+  add_timeout(verb, "How long to wait for room, and for the disk; 5s by default");
   add_name(verb);
   verb.check(check_destination)
       .explain("With --json and no destination, each message goes where it first went.")
@@ -174,8 +192,18 @@ void add_receivers(const Verb& program) {
   add_type(subscriber);
   add_receiving(subscriber);
   add_capacity(subscriber);
+  add_failures(subscriber);
   subscriber.examples(
       {"warren subscribe news --type fanout", "warren subscribe sites '*.com' 'www.#'"});
+
+  const Verb tapper = on_exchange(
+      program.add("tap", "Print a copy of an exchange's traffic, holding up nobody", tap));
+  add_keys(tapper, "Keys or patterns; by default all, which for a direct exchange is those bound");
+  add_printing(tapper);
+  tapper.value("--max-bytes", "SIZE", "Room for what is not yet printed; 16M by default",
+               tapper.args().queue_options.max_bytes, parse_size);
+  tapper.explain("Each line is a key, a tab and a body. What does not fit is missed, and counted.")
+      .examples({"warren tap orders 'eu.#'", "warren tap orders --json > recorded.jsonl"});
 
   const Verb caller = on_queue(program.add("call", "Send a request and print the reply", call));
   add_body(caller);
@@ -201,16 +229,19 @@ void add_receivers(const Verb& program) {
 }
 
 void add_queue_verbs(const Verb& program) {
-  const Verb group = program.group("queue", "Declare, look at, purge or delete queues");
+  const Verb group = program.group("queue", "Declare, look into, move, purge or delete queues");
   const Verb declare =
       on_queue(group.add("declare", "Create a queue, or check its options", declare_queue));
   QueueOptions& options = declare.args().queue_options;
+  declare.flag("--durable", "Keep it and its messages over a reboot", options.durable, true);
   add_capacity(declare);
+  add_failures(declare);
   declare.flag("--auto-delete", "Delete the queue when its last consumer leaves",
                options.auto_delete, true);
   declare.flag("--preallocate", "Commit all its memory now, and keep it", options.preallocate,
                true);
-  declare.examples({"warren queue declare prices --max-messages 1 --overflow drop-oldest"});
+  declare.examples({"warren queue declare jobs --durable --max-attempts 5 --retry-delay 2s",
+                    "warren queue declare prices --max-messages 1 --overflow drop-oldest"});
 
   group.add("list", "List the queues", list_queues)
       .examples({"warren queue list", "warren queue list | sort -t $'\\t' -k2,2nr | head"})
@@ -218,6 +249,20 @@ void add_queue_verbs(const Verb& program) {
   on_queue(group.add("show", "Print a queue's counters, options, bindings and clients", show_queue))
       .examples({"warren queue show jobs"})
       .json();
+  const Verb peeker =
+      on_queue(group.add("peek", "Print the oldest messages, and leave them there", peek));
+  add_count(peeker, "How many; 10 by default");
+  add_formats(peeker);
+  peeker.examples({"warren queue peek jobs.dead", "warren queue peek jobs --count 1 --raw | xxd"});
+
+  const Verb mover =
+      group.add("move", "Move messages to another queue, or dead letters back", move_messages);
+  mover.value("FROM", "", "The queue to take them from", mover.args().queue).required();
+  mover.value("TO", "", "By default, the queue that each dead letter came from",
+              mover.args().target);
+  add_count(mover, "The most to move; all that are ready by default");
+  mover.examples({"warren queue move jobs.dead", "warren queue move jobs spare --count 100"});
+
   add_yes(
       on_queue(group.add("purge", "Drop the unclaimed messages, and print how many", purge_queue))
           .examples({"warren queue purge jobs --yes"}));

@@ -223,9 +223,30 @@ class Doctor {
            {Verdict::warn, "memory", memory,
             "drain what `warren top --sort mem` shows, or raise warrend's --memory"});
       pass("memory", memory);
+      check_journal(daemon.data);
     } catch (const Error& error) {
       failed("daemon", error);
     }
+  }
+
+  void check_journal(const std::string& data) {
+    std::uint64_t backlog = 0;
+    bool used = false;
+    for (const QueueInfo& queue : broker_->queues) {
+      used |= queue.options.durable == true;
+      backlog += queue.options.durable == true ? queue.stats.bytes : 0;
+    }
+    const struct statfs disk = file_system_of(data);
+    const std::uint64_t free = disk.f_bavail * disk.f_bsize;
+    const std::string room = fmt::format("{} has {} free", label(data), format_size(free));
+    find(
+        used && disk.f_type == TMPFS_MAGIC,
+        {Verdict::warn, "journal", label(data) + " is on a tmpfs, so a reboot loses durable queues",
+         "give warrend a --data directory on a disk"});
+    find(used && free < 2 * backlog + (64 << 20),
+         {Verdict::warn, "journal", room + ", which compaction may soon need",
+          "make room on that disk"});
+    pass("journal", used ? room : "no queue is durable");
   }
 
   void check_queues() {

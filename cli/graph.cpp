@@ -23,6 +23,7 @@ struct Notation {
   std::string_view queue;
   std::string_view edge;
   std::string_view bare_edge;
+  std::string_view dead_edge;
   std::string_view end;
   std::string_view line_break;
   /// The characters that could be markup, and how to write one by its number.
@@ -37,6 +38,7 @@ constexpr Notation dot{
     .queue = "  {} [shape=box, style=rounded, label=\"{}\"];\n",
     .edge = "  {} -> {} [label=\"{}\"];\n",
     .bare_edge = "  {} -> {};\n",
+    .dead_edge = "  {} -> {} [style=dashed, label=\"dead letters\"];\n",
     .end = "}\n",
     .line_break = "\\n",
     .markup = "\"&",
@@ -51,6 +53,7 @@ constexpr Notation mermaid{
     .queue = "  {}(\"{}\")\n",
     .edge = "  {0} -->|\"{2}\"| {1}\n",
     .bare_edge = "  {} --> {}\n",
+    .dead_edge = "  {} -.->|dead letters| {}\n",
     .end = "",
     .line_break = "<br>",
     .markup = "\"&#$%'()*:;<=>[]_`{|}~",
@@ -95,6 +98,15 @@ class Drawing {
                                    : fmt::format("and {} more", bindings.size() - i);
     }
     write(notation_.edge, from->second, to, keys);
+  }
+
+  /// Draws where a queue's dead letters go, if both ends are in the drawing.
+  void add_dead_letters(const QueueInfo& queue) {
+    const DeadLetter target = queue.options.dead_letter.value_or(queue.name + ".dead");
+    const auto& nodes = target.is_exchange ? exchanges_ : queues_;
+    if (queues_.contains(queue.name) && nodes.contains(target.name)) {
+      write(notation_.dead_edge, queues_.at(queue.name), nodes.at(target.name));
+    }
   }
 
   std::string finish() { return std::move(text_.append(notation_.end)); }
@@ -150,6 +162,9 @@ void graph(const Invocation& args, const Notation& notation) {
     for (const QueueInfo& queue : now.queues) {
       drawing.queue(queue.name);
     }
+  }
+  for (const QueueInfo& queue : now.queues) {
+    drawing.add_dead_letters(queue);
   }
   write_output(drawing.finish());
 }

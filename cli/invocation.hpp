@@ -25,6 +25,8 @@ struct Invocation {
   }
 
   std::optional<std::string> queue;
+  /// The queue that messages move to.
+  std::optional<std::string> target;
   QueueOptions queue_options;
   std::optional<std::string> exchange;
   std::optional<ExchangeType> exchange_type;
@@ -42,6 +44,8 @@ struct Invocation {
   std::string reply_to;
   std::string content_type;
   std::vector<std::pair<std::string, std::string>> headers;
+  Timeout ttl;
+  bool confirm = false;
   bool mandatory = false;
   bool skip_full = false;
 

@@ -34,6 +34,10 @@ class LineSplitter {
   template <class Emit>
   void finish(Emit& emit) {
     split(emit);
+    if (first_ && separator_ == '\n' && without_cr(buffer_).find('\r') != std::string_view::npos) {
+      throw std::runtime_error(
+          "the input's lines end in CR alone; pipe it through `tr '\\r' '\\n'`");
+    }
     if (const std::string_view last = without_mark(buffer_); !last.empty()) {
       emit(without_cr(last));
     }

@@ -21,6 +21,14 @@ Json describe(const QueueOptions& options) {
       result[name] = *option;
     }
   };
+  const auto add_seconds = [&](const char* name, const std::optional<Timeout>& option) {
+    if (option) {
+      result[name] = option == forever
+                         ? Json("forever")
+                         : Json(std::chrono::duration<double>(option->value_or({})).count());
+    }
+  };
+  add("durable", options.durable);
   add("exclusive", options.exclusive);
   add("auto_delete", options.auto_delete);
   if (options.overflow) {
@@ -28,17 +36,30 @@ Json describe(const QueueOptions& options) {
   }
   add("max_bytes", options.max_bytes);
   add("max_messages", options.max_messages);
+  add_seconds("ttl", options.ttl);
+  add("max_attempts", options.max_attempts);
+  add_seconds("retry_delay", options.retry_delay);
+  if (const auto& target = options.dead_letter) {
+    result[target->is_exchange ? "dead_letter_exchange" : "dead_letter"] = target->name;
+  }
   add("preallocate", options.preallocate);
   return result;
 }
 
 Json describe(const QueueInfo& queue) {
   const QueueStats& stats = queue.stats;
-  return {{"name", queue.name},       {"ready", stats.ready},
-          {"held", stats.held},       {"consumers", stats.consumers},
-          {"bytes", stats.bytes},     {"published", stats.published},
-          {"acked", stats.acked},     {"requeued", stats.requeued},
-          {"dropped", stats.dropped}, {"options", describe(queue.options)}};
+  return {{"name", queue.name},
+          {"ready", stats.ready},
+          {"held", stats.held},
+          {"consumers", stats.consumers},
+          {"bytes", stats.bytes},
+          {"published", stats.published},
+          {"acked", stats.acked},
+          {"requeued", stats.requeued},
+          {"dropped", stats.dropped},
+          {"expired", stats.expired},
+          {"dead_lettered", stats.dead_lettered},
+          {"options", describe(queue.options)}};
 }
 
 Json describe(const ExchangeInfo& exchange) {
@@ -98,8 +119,16 @@ void explain_route(const Invocation& args) {
 }  // namespace
 
 void list_queues(const Client& mq, const Invocation& args) {
-  print_list(args, describe_each(mq.queues()),
-             {"name", "ready", "held", "consumers", "bytes", "published", "acked", "dropped"});
+  Json queues = describe_each(mq.queues());
+  if (args.format != Format::json) {
+    for (Json& queue : queues) {
+      queue.emplace("dead", Json(queue["dead_lettered"]));
+      queue.emplace("durable", queue["options"].value("durable", false) ? "yes" : "no");
+    }
+  }
+  print_list(args, queues,
+             {"name", "ready", "held", "consumers", "bytes", "published", "acked", "dropped",
+              "expired", "dead", "durable"});
 }
 
 void show_queue(const Client& mq, const Invocation& args) {
@@ -160,6 +189,7 @@ void show_client(const Invocation& args) {
 void status(const Client& mq, const Invocation& args) {
   const BrokerStatus broker = mq.status();
   print_one(args, {{"dir", broker.dir.native()},
+                   {"data", broker.data},
                    {"version", broker.version},
                    {"pid", broker.pid},
                    {"clients", broker.clients},

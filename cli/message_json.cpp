@@ -21,6 +21,9 @@ constexpr std::array<TextField, 6> text_fields{{{"exchange", &Message::exchange}
                                                 {"content_type", &Message::content_type},
                                                 {"body", &Message::body}}};
 
+/// What had become of a recorded message, which a new one does not inherit.
+constexpr std::array history_fields{"queue", "standing", "redelivered", "attempt"};
+
 bool is_utf8(const std::string& text) {
   try {
     return std::ranges::all_of(text, [](unsigned char byte) { return byte < 0x80; }) ||
@@ -107,9 +110,29 @@ Json parse_object(std::string_view line) {
 
 }  // namespace
 
-std::string to_json_line(const Received& message) {
+std::string to_json_line(const Delivery& delivery) {
+  Message message{.body = std::string(delivery.text()),
+                  .key = std::string(delivery.key()),
+                  .exchange = std::string(delivery.exchange()),
+                  .correlation_id = std::string(delivery.correlation_id()),
+                  .reply_to = std::string(delivery.reply_to()),
+                  .content_type = std::string(delivery.content_type()),
+                  .headers = {},
+                  .redelivered = delivery.redelivered(),
+                  .attempt = delivery.attempt()};
+  for (const Header& header : delivery.headers()) {
+    message.headers.emplace_back(header.name, header.value);
+  }
+  return to_json_line(message, std::string(delivery.queue()), {});
+}
+
+std::string to_json_line(const Message& message, const std::string& queue,
+                         std::optional<std::string_view> standing) {
   Json object;
-  put_text(object, "queue", message.queue);
+  put_text(object, "queue", queue);
+  if (standing) {
+    object["standing"] = *standing;
+  }
   for (const auto& [name, member] : text_fields) {
     if (member == &Message::body) {
       put_headers(object, message);
@@ -135,7 +158,7 @@ Message from_json_line(std::string_view line) {
     const bool hex = field.ends_with("_hex");
     const std::string name = field.substr(0, field.size() - (hex ? 4 : 0));
     const auto* const known = std::ranges::find(text_fields, name, &TextField::first);
-    if (value.is_null() || name == "queue" || name == "redelivered" || name == "attempt") {
+    if (value.is_null() || std::ranges::count(history_fields, name) != 0) {
       continue;
     }
     if (hex && has(name)) {

@@ -1,11 +1,10 @@
 #include "printer.hpp"
 
-#include <unistd.h>
-
 #include <climits>
 
 #include "descriptor.hpp"
 #include "message_json.hpp"
+#include "table.hpp"
 #include "text.hpp"
 
 namespace warren::cli {
@@ -23,9 +22,10 @@ void release_unsettled(std::span<Delivery> messages) {
 
 // A pipe takes PIPE_BUF bytes whole or not at all, so neither a signal nor another consumer that
 // shares the pipe can tear a line.
-Printer::Printer(Format format)
+Printer::Printer(Format format, bool keyed)
     : format_(format),
-      terminal_(::isatty(STDOUT_FILENO) == 1),
+      keyed_(keyed),
+      terminal_(output_is_terminal()),
       write_limit_(output_is_pipe() ? PIPE_BUF : 65536) {}
 
 void Printer::print(std::string_view body) {
@@ -60,8 +60,11 @@ void Printer::append(std::string_view body) {
 
 void Printer::append(const Delivery& message) {
   if (format_ == Format::json) {
-    buffer_ += to_json_line(Received(message));
+    buffer_ += to_json_line(message);
   } else {
+    if (keyed_ && format_ == Format::text) {
+      buffer_.append(message.key().empty() ? "" : label(message.key())).push_back('\t');
+    }
     append(message.text());
   }
 }

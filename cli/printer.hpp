@@ -13,7 +13,8 @@ namespace warren::cli {
 /// Writes messages to standard output.
 class Printer {
  public:
-  explicit Printer(Format format);
+  /// If `keyed`, a line of text starts with its message's key and a tab.
+  explicit Printer(Format format, bool keyed = false);
 
   void print(std::string_view body);
 
@@ -27,6 +28,7 @@ class Printer {
   std::size_t write_and_ack(std::span<Delivery> messages);
 
   Format format_;
+  bool keyed_;
   bool terminal_;
   /// The most that goes in one write, unless a single message is longer.
   std::size_t write_limit_;

@@ -2,6 +2,8 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
+
 #include "text.hpp"
 
 namespace warren::cli {
@@ -12,13 +14,14 @@ Progress::Progress(std::string action)
 
 Progress::~Progress() { show_status(""); }
 
-void Progress::update(std::uint64_t messages, double fraction) {
+void Progress::update(std::uint64_t messages, std::uint64_t done, std::uint64_t whole) {
   if (action_.empty() || std::chrono::steady_clock::now() < next_) {
     return;
   }
   next_ = std::chrono::steady_clock::now() + std::chrono::milliseconds(200);
-  show_status(fmt::format("{} {}{}", action_, counted(messages, "message"),
-                          fraction > 0 ? fmt::format(" ({:.0f}%)", 100 * fraction) : ""));
+  show_status(
+      fmt::format("{} {}{}", action_, counted(messages, "message"),
+                  whole > 0 ? fmt::format(" ({}%)", 100 * std::min(done, whole) / whole) : ""));
 }
 
 }  // namespace warren::cli

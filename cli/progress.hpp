@@ -16,8 +16,8 @@ class Progress {
   Progress& operator=(const Progress&) = delete;
   ~Progress();
 
-  /// `fraction` is how much of the work is done, or 0 if that is not known.
-  void update(std::uint64_t messages, double fraction = 0);
+  /// `done` and `whole` measure the work in any unit, where its size is known.
+  void update(std::uint64_t messages, std::uint64_t done = 0, std::uint64_t whole = 0);
 
  private:
   std::string action_;

@@ -7,6 +7,7 @@
 #include <limits>
 #include <stdexcept>
 #include <vector>
+#include <warren/inspector.hpp>
 
 #include "admin.hpp"
 #include "child.hpp"
@@ -42,11 +43,11 @@ void require_count(const Invocation& args, const Queue& queue, std::size_t recei
                   received, *args.count));
 }
 
-void print_each(const Queue& queue, const Invocation& args) {
+/// Returns how many it printed.
+std::size_t print_each(const Queue& queue, const Invocation& args, Printer printer) {
   Consumer consumer = queue.consumer(args.consume_options);
   const HangupWatch watch;
   Progress progress(size_of_file(STDOUT_FILENO) ? "wrote" : "");
-  Printer printer(args.format);
   std::vector<Delivery> slots(batch_size);
   std::size_t printed = 0;
   while (printed < wanted(args)) {
@@ -62,8 +63,7 @@ void print_each(const Queue& queue, const Invocation& args) {
     printed += printer.print(batch.first(size));
     progress.update(printed);
   }
-  show_status("");
-  require_count(args, queue, printed);
+  return printed;
 }
 
 void run_each(const Queue& queue, const Invocation& args) {
@@ -96,8 +96,8 @@ void run_each(const Queue& queue, const Invocation& args) {
     patience = failing && message.attempt() > 1 ? patience - waited : timeout;
     if (failing) {
       ++failures;
+      note(fmt::format("{}, on attempt {} at this message", outcome.failure, message.attempt()));
       message.retry();
-      note(fmt::format("{}; the message goes back to its queue", outcome.failure));
     } else {
       message.ack();
     }
@@ -110,7 +110,7 @@ void run_each(const Queue& queue, const Invocation& args) {
 
 void receive(const Queue& queue, const Invocation& args) {
   if (args.command.empty()) {
-    print_each(queue, args);
+    require_count(args, queue, print_each(queue, args, Printer(args.format)));
   } else {
     run_each(queue, args);
   }
@@ -127,6 +127,21 @@ std::vector<std::string> binding_keys(const Exchange& exchange, const Invocation
   return {exchange.type() == ExchangeType::topic ? "#" : ""};
 }
 
+/// A direct exchange has no wildcard, so all of it is the keys that are bound now.
+std::vector<std::string> tapped_keys(const Exchange& exchange, const Invocation& args) {
+  std::vector<std::string> keys;
+  if (args.keys.empty() && exchange.type() == ExchangeType::direct) {
+    for (const Binding& binding : Inspector(args.dir()).bindings()) {
+      if (binding.exchange == exchange.name()) {
+        keys.push_back(binding.key);
+      }
+    }
+    std::ranges::sort(keys);
+    keys.erase(std::unique(keys.begin(), keys.end()), keys.end());
+  }
+  return keys.empty() ? binding_keys(exchange, args) : keys;
+}
+
 }  // namespace
 
 void consume(const Client& mq, const Invocation& args) {
@@ -138,6 +153,22 @@ void subscribe(const Client& mq, const Invocation& args) {
   const StopOnSignal signals(mq);
   const Exchange exchange = open_exchange(mq, args);
   receive(exchange.subscribe(binding_keys(exchange, args), args.queue_options), args);
+}
+
+void tap(const Client& mq, const Invocation& args) {
+  constexpr std::size_t default_room = 16 << 20;
+  const StopOnSignal signals(mq);
+  const Exchange exchange = mq.exchange(*args.exchange);
+  const Queue queue =
+      exchange.subscribe(tapped_keys(exchange, args),
+                         {.overflow = Overflow::skip,
+                          .max_bytes = args.queue_options.max_bytes.value_or(default_room)});
+  const std::size_t printed = print_each(queue, args, Printer(args.format, true));
+  if (const std::uint64_t missed = queue.stats().dropped; missed > 0) {
+    note(fmt::format("the tap missed {}; tap fewer keys, or raise --max-bytes",
+                     counted(missed, "message")));
+  }
+  require_count(args, queue, printed);
 }
 
 void serve(const Client& mq, const Invocation& args) {

@@ -21,7 +21,8 @@ Cell cell_of(std::string_view field, const Json& value) {
   }
   const auto number = value.get<std::uint64_t>();
   const bool is_size = field.ends_with("bytes") || field == "memory_limit";
-  const bool is_loss = field == "dropped" || field == "unroutable";
+  const bool is_loss = field == "dropped" || field == "unroutable" || field == "expired" ||
+                       field.starts_with("dead");
   return {is_size && output_is_terminal() ? format_size(number) : std::to_string(number),
           number == 0 ? Style::faint
           : is_loss   ? Style::warning

@@ -1,6 +1,7 @@
 #include <fmt/core.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <map>
 #include <string>
 #include <utility>
@@ -38,6 +39,7 @@ class Destination {
                  .reply_to = args.reply_to,
                  .content_type = args.content_type,
                  .headers = args.headers,
+                 .ttl = args.ttl,
                  .mandatory = args.mandatory,
                  .timeout = args.timeout.value_or(Timeout{}),
                  .skip_full = args.skip_full} {
@@ -134,7 +136,7 @@ void for_each_line(const Invocation& args, const Send& send) {
     lines.buffer() = args.body.value_or("");
     while (!args.body && read_unless_stopped(STDIN_FILENO, lines.buffer(), input_name)) {
       lines.split(emit);
-      progress.update(done, size > 0 ? static_cast<double>(bytes) / static_cast<double>(size) : 0);
+      progress.update(done, bytes, size);
     }
     if (stop_signal() == 0) {
       lines.finish(emit);
@@ -146,6 +148,28 @@ void for_each_line(const Invocation& args, const Send& send) {
   }
   if (stop_signal() != 0 && size > 0) {
     note(fmt::format("stopped after line {}", done));
+  }
+}
+
+void confirm(const Client& mq, const Invocation& args) {
+  mq.confirm(args.timeout.value_or(Timeout{}));
+  std::vector<std::string> reached;
+  if (args.queue) {
+    reached = {*args.queue};
+  } else if (args.exchange && (args.key || args.format != Format::json)) {
+    reached = mq.exchange(*args.exchange).route(args.key.value_or(""));
+  }
+  // A subscriber's queue may be gone by now.
+  const auto is_durable = [&](const std::string& name) {
+    try {
+      return mq.queues(name).at(0).options.durable == true;
+    } catch (const Error&) {
+      return false;
+    }
+  };
+  if (!reached.empty() && std::ranges::none_of(reached, is_durable)) {
+    note(fmt::format("queue {} is not durable, so nothing went to disk; declare it with --durable",
+                     in_quotes(reached.front())));
   }
 }
 
@@ -164,6 +188,9 @@ void publish(const Client& mq, const Invocation& args) {
     for_each_line(args, [&](std::string_view line) { destination.send(line); });
   } else {
     destination.send(whole_body(args));
+  }
+  if (args.confirm) {
+    confirm(mq, args);
   }
   if (stop_signal() != 0) {
     die_of_stop_signal();

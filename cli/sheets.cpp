@@ -71,8 +71,8 @@ bool contains(std::string_view name, std::string_view filter) {
 }
 
 Cell trouble_cell(const QueueActivity& queue) {
-  constexpr std::array names{"",      "no consumer", "dropping",    "retrying", "idle",
-                             "stuck", "stopped",     "dead holder", "damaged"};
+  constexpr std::array names{"",     "no consumer", "dropping", "retrying",    "failing",
+                             "idle", "stuck",       "stopped",  "dead holder", "damaged"};
   return {names.at(static_cast<std::size_t>(queue.trouble)) +
               (queue.trouble_seconds > 0 ? ' ' + format_age(queue.trouble_seconds) : ""),
           queue.trouble >= Trouble::stuck ? Style::alarm : Style::warning};

@@ -12,16 +12,21 @@ void call(const Client& mq, const Invocation& args);
 // receive.cpp
 void consume(const Client& mq, const Invocation& args);
 void subscribe(const Client& mq, const Invocation& args);
+void tap(const Client& mq, const Invocation& args);
 void serve(const Client& mq, const Invocation& args);
 
 // admin.cpp
 void declare_queue(const Client& mq, const Invocation& args);
 void purge_queue(const Client& mq, const Invocation& args);
+void move_messages(const Client& mq, const Invocation& args);
 void delete_queue(const Client& mq, const Invocation& args);
 void declare_exchange(const Client& mq, const Invocation& args);
 void delete_exchange(const Client& mq, const Invocation& args);
 void bind(const Client& mq, const Invocation& args);
 void unbind(const Client& mq, const Invocation& args);
+
+// peek.cpp
+void peek(const Client& mq, const Invocation& args);
 
 // listing.cpp
 void list_queues(const Client& mq, const Invocation& args);

@@ -144,6 +144,9 @@ class BrokerTest(ProgramTest):
 
     def setUp(self):
         super().setUp()
+        self.start_daemon()
+
+    def start_daemon(self):
         self.daemon = self.spawn("warrend", stdout=DEVNULL, stderr=DEVNULL)
         self.addCleanup(self._stop_daemon)
         self.warren("status", "--timeout", str(DEADLINE))

@@ -15,6 +15,17 @@ class Queues(BrokerTest):
             {}, {"overflow": "drop_oldest", "max_bytes": 1572864, "max_messages": 10,
                  "auto_delete": True, "preallocate": True}])
 
+    def test_declare_sets_the_options_for_failures(self):
+        self.warren("queue", "declare", "a", "--durable", "--ttl", "1.5m", "--max-attempts", "0",
+                    "--retry-delay", "250ms", "--dead-letter", "graves")
+        self.warren("queue", "declare", "b", "--ttl", "forever", "--overflow", "skip",
+                    "--dead-letter-exchange", "x")
+        self.assertEqual([self.json("queue", "show", name)["options"] for name in "ab"], [
+            {"durable": True, "ttl": 90, "max_attempts": 0, "retry_delay": 0.25,
+             "dead_letter": "graves"},
+            {"ttl": "forever", "overflow": "skip", "dead_letter_exchange": "x"}])
+        self.assertRegex(self.warren("queue", "list").stdout, rb"^a\t.*\tyes\nb\t.*\tno\n")
+
     def test_a_conflict_names_the_option(self):
         for _ in range(2):
             self.warren("queue", "declare", "q", "--overflow", "reject")
@@ -23,7 +34,7 @@ class Queues(BrokerTest):
     def test_a_pipe_gets_values_between_tabs(self):
         self.fill("a café", b"a", b"b")
         self.assertRegex(self.warren("queue", "list").stdout.decode(),
-                         r"\Aa café\t2\t0\t0\t\d+\t2(\t0)+\n\Z")
+                         r"\Aa café\t2\t0\t0\t\d+\t2(\t0){4}\tno\n\Z")
 
     def test_a_terminal_gets_a_table_that_wide_letters_do_not_skew(self):
         for name in ("cafe\u0301", "注文キュー"):
@@ -59,6 +70,7 @@ class Queues(BrokerTest):
 
     def test_a_missing_name_is_an_error_and_creates_nothing(self):
         for words in ("queue show", "queue purge", "queue delete", "exchange show",
+                      "queue peek", "queue move", "tap",
                       "exchange delete", "subscribe", "route", "publish --exchange"):
             self.refused(1, ["nope"], *words.split(), "nope")
         self.refused(1, ["nope"], "bind", "nope", "q")

@@ -43,6 +43,11 @@ class Doctor(BrokerTest):
             page.write(b"\x63")
         self.assertRegex(self.finding("versions", code=1), "^fail: .*layout version 99")
 
+    def test_a_journal_in_memory(self):
+        self.assertRegex(self.finding("journal"), "^ok")
+        self.warren("queue", "declare", "q", "--durable")
+        self.assertRegex(self.finding("journal"), "^warn: .*tmpfs.*--data")
+
     def test_low_limits(self):
         found = self.finding("limits", limits="ulimit -n 100 -f 1000000")
         self.assertRegex(found, "^warn: .*LimitFSIZE.*\nwarn: only 100 files .*LimitNOFILE")

@@ -44,6 +44,10 @@ class Lines(BrokerTest):
                      data="a\nb\n".encode("utf-16"))
         self.assert_counts("q", published=0)
 
+    def test_lines_that_all_end_in_cr_are_refused(self):
+        self.refused(1, ["CR alone", "tr '"], "publish", "q", "--lines", data=b"a\rb\r")
+        self.assert_counts("q", published=0)
+
     def test_a_failure_names_the_first_line_not_published(self):
         self.warren("queue", "declare", "q", "--max-messages", "2")
         self.refused(1, ["line 3 ", "full"], "publish", "q", "--lines", "--timeout", "10ms",

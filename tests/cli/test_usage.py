@@ -7,7 +7,8 @@ from harness import DEVNULL, ProgramTest
 VERBS = ["publish q a", "consume q", "subscribe x", "call q a", "serve q", "queue declare q",
          "queue list", "queue show q", "queue purge q", "queue delete q",
          "exchange declare x --type topic", "exchange list", "exchange show x",
-         "exchange delete x", "bind x q", "unbind x q", "route x k", "status"]
+         "exchange delete x", "bind x q", "unbind x q", "route x k", "status", "tap x",
+         "queue peek q", "queue move q"]
 
 
 class Usage(ProgramTest):
@@ -40,6 +41,7 @@ class Usage(ProgramTest):
             "serve q": "COMMAND",
             "queue declare q --max-bytes 1X": "256MiB",
             "queue declare q --overflow spill": "drop-oldest",
+            "queue declare q --dead-letter a --dead-letter-exchange b": "excludes",
             "top --sort colour": "name, ready, held",
             "top --view clients --sort ready": "name, pid",
             "top --interval 0": "from 10ms to 1h",
