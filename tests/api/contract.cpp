@@ -47,11 +47,16 @@ static_assert(ConsumeOptions().dispatch == Dispatch::fair && ConsumeOptions().pr
 // Designated initializers must follow the members' order, so that order is part of the API.
 [[maybe_unused]] void name_every_option() {
   const ConnectOptions connect{.dir = {}, .name = {}, .timeout = {}, .wait = {}, .on_error = {}};
-  [[maybe_unused]] const QueueOptions queue{.exclusive = {},
+  [[maybe_unused]] const QueueOptions queue{.durable = {},
+                                            .exclusive = {},
                                             .auto_delete = {},
                                             .overflow = {},
                                             .max_bytes = {},
                                             .max_messages = {},
+                                            .ttl = {},
+                                            .max_attempts = {},
+                                            .retry_delay = {},
+                                            .dead_letter = {},
                                             .preallocate = {}};
   [[maybe_unused]] const ConsumeOptions consume{
       .dispatch = {}, .prefetch = {}, .ack = {}, .concurrency = {}, .wait = {}};
@@ -59,6 +64,7 @@ static_assert(ConsumeOptions().dispatch == Dispatch::fair && ConsumeOptions().pr
                                .reply_to = {},
                                .content_type = {},
                                .headers = {},
+                               .ttl = {},
                                .mandatory = {},
                                .timeout = {},
                                .skip_full = {}};

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <array>
+#include <functional>
 #include <memory>
 #include <stdexcept>
 
@@ -20,7 +21,7 @@ class Settling : public EmbeddedTest {
 };
 
 TEST_F(Settling, DroppingRequeuesAtOnceAndSpendsAnAttempt) {
-  jobs.publish("x");
+  mq.queue("jobs", {.max_attempts = 0}).publish("x");
   for (unsigned attempt = 1; attempt <= 100; ++attempt) {
     const auto delivery = consumer.try_receive();
     ASSERT_TRUE(delivery);
@@ -83,10 +84,13 @@ TEST_F(Settling, ARedeliveredMessageComesAloneInABatch) {
 }
 
 TEST_F(Settling, ASettledDeliveryRefusesEveryUse) {
-  for (const auto settle : {&Delivery::ack, &Delivery::release, &Delivery::retry}) {
+  const std::array<std::function<void(Delivery&)>, 4> ways{&Delivery::ack, &Delivery::release,
+                                                           [](Delivery& job) { job.retry(); },
+                                                           [](Delivery& job) { job.reject(); }};
+  for (const auto& settle : ways) {
     jobs.publish("x");
     auto delivery = next(consumer);
-    (delivery.*settle)();
+    settle(delivery);
     EXPECT_FALSE(delivery);
     EXPECT_ERROR(delivery.text(), Errc::invalid_state, "settled");
     EXPECT_ERROR(delivery.key(), Errc::invalid_state, "settled");
@@ -96,6 +100,7 @@ TEST_F(Settling, ASettledDeliveryRefusesEveryUse) {
     EXPECT_ERROR(delivery.ack(), Errc::invalid_state, "settled");
     EXPECT_ERROR(delivery.retry(), Errc::invalid_state, "settled");
     EXPECT_ERROR(delivery.release(), Errc::invalid_state, "settled");
+    EXPECT_ERROR(delivery.reject(), Errc::invalid_state, "settled");
   }
   EXPECT_EQ(jobs.stats().acked, 1U);
 }

@@ -159,12 +159,30 @@ TEST_F(Declaring, MaxBytesIsTakenUpUnderAttachedClients) {
 }
 
 TEST_F(Declaring, TwoValuesConflictNamingTheOptionAndChangeNothing) {
-  const QueueOptions first{false, false, Overflow::reject, mib, 10, false};
+  const QueueOptions first{.durable = false,
+                           .exclusive = false,
+                           .auto_delete = false,
+                           .overflow = Overflow::reject,
+                           .max_bytes = mib,
+                           .max_messages = 10,
+                           .ttl = std::chrono::hours(1),
+                           .max_attempts = 3,
+                           .retry_delay = std::chrono::seconds(1),
+                           .dead_letter = "failed",
+                           .preallocate = false};
   elsewhere([&](const Client& own) { own.queue("jobs", first).publish("kept"); });
   const std::vector<std::pair<const char*, QueueOptions>> rivals{
-      {"exclusive", {.exclusive = true}},          {"auto_delete", {.auto_delete = true}},
-      {"overflow", {.overflow = Overflow::block}}, {"max_bytes", {.max_bytes = 2 * mib}},
-      {"max_messages", {.max_messages = 11}},      {"preallocate", {.preallocate = true}}};
+      {"exclusive", {.exclusive = true}},
+      {"auto_delete", {.auto_delete = true}},
+      {"overflow", {.overflow = Overflow::block}},
+      {"max_bytes", {.max_bytes = 2 * mib}},
+      {"max_messages", {.max_messages = 11}},
+      {"preallocate", {.preallocate = true}},
+      {"durable", {.durable = true}},
+      {"ttl", {.ttl = std::chrono::hours(2)}},
+      {"max_attempts", {.max_attempts = 4}},
+      {"retry_delay", {.retry_delay = std::chrono::seconds(2)}},
+      {"dead_letter", {.dead_letter = "other"}}};
   for (const auto& rival : rivals) {
     EXPECT_ERROR(mq.queue("jobs", rival.second), Errc::conflict, "jobs", rival.first);
   }

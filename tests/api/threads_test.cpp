@@ -212,5 +212,23 @@ TEST_F(Threads, ALossyQueueAccountsForEveryMessage) {
   EXPECT_EQ(received + lossy.stats().dropped, 20'000U);
 }
 
+TEST_F(Threads, ConfirmWhileOthersDeclareRejectAndRemove) {
+  in_parallel(4, [&](int index) {
+    for (const auto& round : numbers(1, 10)) {
+      const auto name = std::to_string(index) + "." + round;
+      const auto queue = mq.queue(name, {.durable = true});
+      publish_all(queue, {"bad", "good"});
+      mq.confirm();
+      auto consumer = queue.consumer();
+      next(consumer).reject();
+      EXPECT_EQ(drain(consumer), Texts{"good"});
+      auto dead = mq.queue(name + ".dead").consumer();
+      EXPECT_EQ(take(dead, 1), Texts{"bad"});
+      queue.remove();
+    }
+  });
+  mq.confirm();
+}
+
 }  // namespace
 }  // namespace warren::test
