@@ -24,6 +24,7 @@ std::vector<Point> sample(std::vector<Point> points, std::size_t most_points) {
   });
   std::vector<Point> thinned;
   const std::size_t count = std::min(points.size(), most_points);
+  thinned.reserve(count);
   for (std::size_t index = 0; index < count; ++index) {
     thinned.push_back(points[index * points.size() / count]);
   }
