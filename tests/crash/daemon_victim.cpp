@@ -1,5 +1,8 @@
 #include "crash/daemon_victim.hpp"
 
+#include <sys/syscall.h>
+
+#include <fstream>
 #include <stdexcept>
 #include <string>
 #include <utility>
@@ -7,16 +10,23 @@
 namespace warren::test {
 namespace {
 
-// The first thread only waits for a signal.
+// It is the one that waits in `epoll_wait`.
 pid_t idle_serving_thread(pid_t process) {
-  for (const auto& entry :
-       std::filesystem::directory_iterator("/proc/" + std::to_string(process) + "/task")) {
-    const pid_t thread = std::stoi(entry.path().filename());
-    if (thread != process && eventually([&] { return is_blocked(process, thread); })) {
-      return thread;
+  pid_t thread = 0;
+  const auto find = [&] {
+    for (const auto& entry :
+         std::filesystem::directory_iterator("/proc/" + std::to_string(process) + "/task")) {
+      if (long call = 0;
+          std::ifstream(entry.path() / "syscall") >> call && call == SYS_epoll_wait) {
+        thread = std::stoi(entry.path().filename());
+      }
     }
+    return thread != 0;
+  };
+  if (!eventually(find)) {
+    throw std::runtime_error("the daemon has no idle thread");
   }
-  throw std::runtime_error("the daemon has no idle thread");
+  return thread;
 }
 
 }  // namespace

@@ -88,6 +88,19 @@ TEST(ProducerAtEveryStep, ReclaimingTheBlocksOfAnotherLane) {
          .least_points = 30});
 }
 
+// Another client's `confirm` must not wait for the victim.
+TEST(ProducerAtEveryStep, PublishingToADurableQueueAndConfirming) {
+  sweep({.shape = {.durable = true},
+         .victim =
+             [](Stage& stage) {
+               between_its_like([&] {
+                 stage.publish();
+                 stage.mq().confirm();
+               });
+             },
+         .least_points = 15});
+}
+
 TEST(ProducerAtEveryStep, PublishingALargeMessage) {
   sweep(
       {.victim = [](Stage& stage) { between_its_like([&] { stage.publish(Stage::large_body); }); },

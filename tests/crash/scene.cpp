@@ -105,6 +105,9 @@ class Trial {
       theatre_.collect_buffers();
     }
     scene_.meanwhile ? scene_.meanwhile(stage_) : theatre_.churn(stage_);
+    if (scene_.shape.durable) {
+      theatre_.mq.confirm();
+    }
     if (holder_) {
       await_sleeper();
       const std::uint64_t acked = stage_.queue().stats().acked;
@@ -144,7 +147,9 @@ class Trial {
       await_sleeper();
       sleeper_.reset();
     }
-    theatre_.audit(stage_);
+    theatre_.await_clients(1);
+    theatre_.audit(stage_,
+                   scene_.audit_others ? scene_.audit_others(stage_) : std::vector<Queue>());
   }
 
   Theatre& theatre_;

@@ -2,6 +2,7 @@
 
 #include <cstddef>
 #include <functional>
+#include <vector>
 
 #include "crash/stage.hpp"
 #include "crash/victim.hpp"
@@ -24,6 +25,8 @@ struct Scene {
   /// Run by the test's process while the victim is stopped or dead, after `when_blocked` if that
   /// has not run yet. By default it sends several laps through the queues.
   std::function<void(Stage&)> meanwhile{};
+  /// Run last, once the victim is reaped. It checks and returns any queues beside the stage's.
+  std::function<std::vector<Queue>(Stage&)> audit_others{};
   /// How many points the operation must turn out to have.
   std::size_t least_points = 0;
 };

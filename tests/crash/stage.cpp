@@ -15,7 +15,8 @@ Stage::Stage(Client client, Ledger& ledger, Actor actor, Shape shape)
       consumers_(shape.queues),
       sender_(ledger) {
   for (std::size_t index = 0; index < shape.queues; ++index) {
-    const Queue queue = mq_.queue("queue-" + std::to_string(index), {.max_bytes = queue_bytes});
+    const Queue queue = mq_.queue("queue-" + std::to_string(index),
+                                  {.durable = shape.durable, .max_bytes = queue_bytes});
     queues_.push_back(queue.created() ? queue.bind(fanout_) : queue);
     accounts_.emplace_back(ledger, actor, index, shape.dispatch == Dispatch::fair);
   }

@@ -29,6 +29,8 @@ class Stage {
     Dispatch dispatch = Dispatch::fair;
     /// Whether `churn` also shares loans.
     bool shares = false;
+    /// Whether the journal follows the queues.
+    bool durable = false;
   };
 
   Stage(Client client, Ledger& ledger, Actor actor, Shape shape);

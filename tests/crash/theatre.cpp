@@ -85,7 +85,7 @@ void Theatre::await_drained(const Stage& stage, const std::function<void()>& dra
   }
 }
 
-void Theatre::audit(Stage& stage) {
+void Theatre::audit(Stage& stage, const std::vector<Queue>& others) {
   await_clients(1);
   await_drained(stage, [&] { stage.take_ready(); });
   EXPECT_EQ(stage.take_ready(), 0U) << "the counters miss a message";
@@ -101,7 +101,8 @@ void Theatre::audit(Stage& stage) {
   for (const auto& file : std::filesystem::directory_iterator(daemon.dir() / "queues")) {
     files.emplace_back(file);
   }
-  EXPECT_EQ(files.size(), stage.queues().size());
+  EXPECT_EQ(files.size(), stage.queues().size() + others.size());
+  std::ranges::for_each(others, &Queue::remove);
   for (std::size_t index = 0; index < stage.queues().size(); ++index) {
     const Queue& queue = stage.queues()[index];
     const QueueStats stats = queue.stats();

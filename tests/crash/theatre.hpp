@@ -27,8 +27,9 @@ struct Theatre {
   /// Calls `drain` until the counters say that each message published is acked.
   static void await_drained(const Stage& stage, const std::function<void()>& drain);
   /// Once every child has gone: drains the queues, checks that the ledger and the counters agree
-  /// and that no room, memory, lane, slot or file has leaked, and deletes the queues.
-  void audit(Stage& stage);
+  /// and that no room, memory, lane, slot or file has leaked, and deletes the queues and any
+  /// drained `others`.
+  void audit(Stage& stage, const std::vector<Queue>& others = {});
 
   Daemon daemon;
   Client mq = daemon.connect();

@@ -52,7 +52,7 @@ class Access : public ::testing::Test {
 
   void serve_as(const User& user, const std::string& group = {}) {
     daemon.emplace(acting_as(user, [&](const Channel& test) {
-      const Broker broker({.dir = dir, .group = group});
+      const Broker broker({.dir = dir, .data = data, .group = group});
       test.send();
       hang();
     }));
@@ -100,12 +100,13 @@ class Access : public ::testing::Test {
   }
 
   void expect_refused_by_daemon_and_client(const User& user) const {
-    as(user, [&] { EXPECT_ERROR(Broker({.dir = dir}), Errc::denied, dir.string()); });
+    as(user, [&] { EXPECT_ERROR(Broker({.dir = dir, .data = data}), Errc::denied, dir.string()); });
     expect_refused(user);
   }
 
   ScratchDir scratch;
   fs::path dir = scratch.path() / "broker";
+  fs::path data = scratch.path() / "data";
   std::optional<Child> daemon;
 };
 

@@ -1,5 +1,6 @@
 #include <atomic>
 #include <csignal>
+#include <cstdlib>
 #include <string>
 
 #include "crash/stage.hpp"
@@ -155,7 +156,10 @@ TEST(DaemonStart, OfTwoAtOnceAfterEverythingWasKilledAdmitsOne) {
   Holder(daemon, "jobs").kill();
   daemon.kill();
   for (int round = 0; round < (exhaustive() ? 20 : 3); ++round) {
-    const auto serve = [&] { exec_warrend({"--dir", daemon.dir()}); };
+    const auto serve = [&] {
+      ::setenv("WARREN_DATA", daemon.data().c_str(), 1);
+      exec_warrend({"--dir", daemon.dir()});
+    };
     Child first(serve);
     Child second(serve);
     ASSERT_TRUE(eventually([&] { return !first.running() || !second.running(); }));

@@ -39,7 +39,8 @@ using Order = std::array<std::size_t, enlisters.size()>;
     enlisters.at(index)();
   }
   {
-    const auto& broker = in_a_static<Broker>().emplace(BrokerOptions{.dir = dir, .reset = true});
+    const auto& broker = in_a_static<Broker>().emplace(
+        BrokerOptions{.dir = dir / "broker", .data = dir / "data", .reset = true});
     const auto& mq = in_a_static<Client>().emplace(broker.connect({.timeout = patience}));
     const auto& queue = in_a_static<Queue>().emplace(mq.private_queue());
     auto& publisher = in_a_static<Publisher>().emplace(queue.publisher());
@@ -59,7 +60,7 @@ TEST(HandlesInStatics, AreDestroyedInAnyOrder) {
   Order order{0, 1, 2, 3, 4, 5, 6};
   do {
     if (exhaustive() || dice() % 50 == 0) {
-      Child child([&] { exit_with_statics(order, scratch.path() / "broker"); });
+      Child child([&] { exit_with_statics(order, scratch.path()); });
       ASSERT_EQ(child.wait(), 0) << ::testing::PrintToString(order);
     }
   } while (std::ranges::next_permutation(order).found);

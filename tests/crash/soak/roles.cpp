@@ -94,6 +94,9 @@ void produce(Worker& worker) {
         sender.send_loan(due, shared ? dice.shared_size() : size, publisher);
       }
     }
+    if (dice.one_in(500)) {
+      worker.mq.confirm();
+    }
   });
 }
 
@@ -148,8 +151,7 @@ class Settler {
       return;
     }
     account_.returning(delivery);
-    // A retry is rare, since the end of a round waits it out.
-    if (dice_.one_in(200)) {
+    if (dice_.one_in(3)) {
       delivery.retry();
     } else if (dice_.one_in(2)) {
       delivery.release();
@@ -222,7 +224,11 @@ std::vector<Queue> declare_topology(const Client& mq) {
   std::vector<Queue> queues;
   queues.reserve(queue_names.size());
   for (const auto name : queue_names) {
-    queues.push_back(mq.queue(name, {.max_bytes = queue_bytes}));
+    // The ledger does not follow a message to the dead letters.
+    queues.push_back(mq.queue(name, {.durable = name == queue_names[durable_queue],
+                                     .max_bytes = queue_bytes,
+                                     .max_attempts = 0,
+                                     .retry_delay = 5ms}));
   }
   const Exchange topic = mq.topic("sides");
   queues[left].bind(mq.fanout("all")).bind(topic, "*.left").bind(topic, "both.#");

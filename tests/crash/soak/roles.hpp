@@ -15,6 +15,8 @@ namespace warren::test::soak {
 /// The queues that the ledger follows, in its order.
 inline constexpr std::array<std::string_view, 5> queue_names{"fair", "dealt", "left", "right",
                                                              "calls"};
+/// Which of them is durable.
+inline constexpr std::size_t durable_queue = 3;
 inline constexpr std::size_t queue_bytes = std::size_t{2} << 20;
 
 /// Declares those queues with their exchanges and bindings.

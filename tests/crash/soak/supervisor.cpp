@@ -13,6 +13,7 @@
 #include <string>
 
 #include "crash/footprint.hpp"
+#include "crash/soak/archive.hpp"
 #include "crash/soak/roles.hpp"
 #include "support/daemon.hpp"
 
@@ -47,6 +48,7 @@ class Supervisor {
       signals_->limit = (step + 1) * stride;
       pass(step * stride);
       if (kills_ < plan_.kills * step / steps) {
+        archive_.turn_over();
         kill_someone();
       }
       const bool reporting = step * reports / steps != (step - 1) * reports / steps;
@@ -58,7 +60,10 @@ class Supervisor {
       }
     }
     check_nothing_leaked();
-    fmt::print("Nothing lost, torn or leaked; every repeat was marked redelivered.\n");
+    check_journal();
+    fmt::print(
+        "Nothing lost, torn or leaked; every repeat was marked redelivered; the journal is "
+        "exact.\n");
   }
 
  private:
@@ -200,12 +205,27 @@ class Supervisor {
     }
     await("dead clients left files behind", [&] {
       return entries_in(daemon_.dir() / "clients") == 1 &&
-             entries_in(daemon_.dir() / "queues") == queues_.size() &&
+             entries_in(daemon_.dir() / "queues") == queues_.size() + 1 &&
              entries_in(daemon_.dir() / "loans") + entries_in(daemon_.dir() / "bells") == 0;
     });
     for (const Queue& queue : queues_) {
       await("dead consumers are still counted", [&] { return queue.stats().consumers == 0; });
       queue.publish(std::string(queue_bytes, 'x'));
+    }
+  }
+
+  // All that is left after a reboot is the journal.
+  void check_journal() {
+    mq_.confirm();
+    daemon_.kill();
+    std::filesystem::remove_all(daemon_.dir());
+    daemon_.start();
+    const Client rebooted = daemon_.connect();
+    archive_.check_restored(rebooted);
+    // It has the one message that showed that none of its room had leaked.
+    const auto ready = rebooted.existing_queue(queue_names[durable_queue]).stats().ready;
+    if (ready != 1) {
+      fail(fmt::format("the journal restored {} messages of a queue that had one", ready));
     }
   }
 
@@ -251,6 +271,7 @@ class Supervisor {
   Daemon daemon_;
   Client mq_ = daemon_.connect();
   std::vector<Queue> queues_ = declare_topology(mq_);
+  Archive archive_{mq_};
   std::array<std::optional<Child>, cast_size> cast_;
   std::array<Actor, cast_size> actors_{};
   std::optional<std::size_t> stopped_;
