@@ -14,6 +14,9 @@ Cell cell_of(std::string_view field, const Json& value) {
     if (field == "state") {
       return {text, text == "running" ? Style::good : Style::alarm};
     }
+    if (field == "body") {
+      return {printable(text, "\"\\")};
+    }
     return {label(text), field == "name" ? Style::accent : Style::plain};
   }
   if (!value.is_number_integer()) {

@@ -42,10 +42,10 @@ Extent longest_start(std::string_view text, std::size_t limit) {
 
 std::string in_quotes(std::string_view text) { return fmt::format("{:?}", text); }
 
-std::string printable(std::string_view text) {
+std::string printable(std::string_view text, std::string_view spared) {
   std::string result;
   while (!text.empty()) {
-    const std::size_t end = std::min(text.find_first_of("\n\t\"\\"), text.size());
+    const std::size_t end = std::min(text.find_first_of(spared), text.size());
     const std::string escaped = in_quotes(text.substr(0, end));
     const std::string_view kept = text.substr(end, 1);
     result.append(escaped, 1, escaped.size() - 2).append(kept);

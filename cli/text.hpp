@@ -11,8 +11,8 @@ namespace warren::cli {
 /// In double quotes, with C escapes for control characters and invalid UTF-8.
 std::string in_quotes(std::string_view text);
 
-/// The same escapes without the quotes. Newlines, tabs, quotes and backslashes stay as they are.
-std::string printable(std::string_view text);
+/// The same escapes without the quotes, and with the characters in `spared` left as they are.
+std::string printable(std::string_view text, std::string_view spared = "\n\t\"\\");
 
 /// A name within one line: bare if that reads back plainly, and quoted otherwise.
 std::string label(std::string_view name);

@@ -20,11 +20,11 @@ class Peek(BrokerTest):
         self.assertEqual(self.drain("copy"), [b"0", b"1"])
 
     def test_a_terminal_gets_a_line_for_each_message(self):
-        self.fill("q", b"a\nb\x1b[2J", ("x" + "é" * 1000).encode())
+        self.fill("q", b'"a"\nb\x1b[2J', ("x" + "é" * 1000).encode())
         self.env["NO_COLOR"] = "1"
         self.assertEqual(self.on_terminal("queue", "peek", "q").finish().splitlines(), [
             "STANDING  ATTEMPT  KEY  BYTES  BODY",
-            r'ready           1  q       7B  "a\nb\x1b[2J"',
+            r'ready           1  q       9B  "a"\nb\x1b[2J',
             "ready           1  q    1.95K  x" + "é" * 100 + "…"])
 
 
