@@ -100,19 +100,19 @@ class QueueEnd {
     out_.publish(bytes_of(payload));
   }
 
+  /// A message is acked after its answer has gone, as a handler's is.
   Cue receive() {
-    Delivery message = in_.receive();
-    if (!message) {
-      return Cue::quit;
+    if (last_) {
+      last_.ack();
     }
-    const Cue cue{message.as<Payload>().back()};
-    message.ack();
-    return cue;
+    last_ = in_.receive();
+    return last_ ? Cue{last_.as<Payload>().back()} : Cue::quit;
   }
 
  private:
   Publisher out_;
   Consumer in_;
+  Delivery last_;
 };
 
 /// Serves one slice. False if there will be no more.
