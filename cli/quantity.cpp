@@ -90,7 +90,8 @@ Timeout parse_duration(std::string_view text) {
   if (!seconds) {
     refuse(text, "a duration, such as 500ms, 2s, 1.5m, 1h or forever");
   }
-  return std::chrono::duration<double>(*seconds);
+  // 70 times 1e-3 is a little over 0.07, which would not be the 70ms that a program declares.
+  return std::chrono::duration<long double, std::nano>(std::round(*seconds * 1e9));
 }
 
 std::chrono::nanoseconds parse_span(std::string_view text, std::string_view least,
