@@ -1,7 +1,7 @@
 add_library(warren_text STATIC quantity.cpp text.cpp)
 set_target_properties(warren_text PROPERTIES UNITY_BUILD ON)
 target_include_directories(warren_text PUBLIC ${PROJECT_SOURCE_DIR}/include)
-target_link_libraries(warren_text PUBLIC fmt::fmt)
+target_link_libraries(warren_text PUBLIC fmt::fmt PRIVATE Boost::headers)
 
 file(GLOB sources CONFIGURE_DEPENDS *.cpp)
 list(FILTER sources EXCLUDE REGEX "/(quantity|text)\\.cpp$")
@@ -18,5 +18,5 @@ find_package(Curses REQUIRED)
 list(FILTER CURSES_LIBRARIES EXCLUDE REGEX "libform")
 target_include_directories(warren_cli PRIVATE ${PROJECT_SOURCE_DIR})
 target_link_libraries(warren_cli PRIVATE
-  warren::broker warren_text CLI11::CLI11 nlohmann_json::nlohmann_json Boost::headers
-  ${CURSES_LIBRARIES})
+  warren::broker warren_config warren_manual warren_metrics warren_text
+  CLI11::CLI11 nlohmann_json::nlohmann_json Boost::headers ${CURSES_LIBRARIES})

@@ -24,15 +24,6 @@ constexpr std::array<TextField, 6> text_fields{{{"exchange", &Message::exchange}
 /// What had become of a recorded message, which a new one does not inherit.
 constexpr std::array history_fields{"queue", "standing", "redelivered", "attempt"};
 
-bool is_utf8(const std::string& text) {
-  try {
-    return std::ranges::all_of(text, [](unsigned char byte) { return byte < 0x80; }) ||
-           !Json(text).dump().empty();
-  } catch (const Json::type_error&) {
-    return false;
-  }
-}
-
 void put_text(Json& object, std::string_view name, const std::string& text) {
   if (is_utf8(text)) {
     object[std::string(name)] = text;

@@ -10,6 +10,7 @@
 #include <stdexcept>
 
 #include "descriptor.hpp"
+#include "manual/outline.hpp"
 #include "quantity.hpp"
 #include "text.hpp"
 
@@ -50,6 +51,9 @@ class Parser {
   }
 
   std::optional<Invocation> parse(std::vector<std::string> words) {
+    if (manual::answer(app_, words)) {
+      return {};
+    }
     try {
       mark_literals(words);
       std::ranges::reverse(words);

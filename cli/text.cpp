@@ -4,6 +4,7 @@
 #include <unistd.h>
 
 #include <algorithm>
+#include <boost/locale/utf.hpp>
 #include <clocale>
 #include <cstdio>
 #include <cwchar>
@@ -87,6 +88,16 @@ void show_status(std::string_view status) {
     std::fputs(fmt::format("{:{}}\r", status, std::max(shown, status.size())).c_str(), stderr);
     shown = status.size();
   }
+}
+
+bool is_utf8(std::string_view text) {
+  namespace utf = boost::locale::utf;
+  for (auto next = text.begin(); next != text.end();) {
+    if (!utf::is_valid_codepoint(utf::utf_traits<char>::decode(next, text.end()))) {
+      return false;
+    }
+  }
+  return true;
 }
 
 void note(std::string_view message) {

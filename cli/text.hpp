@@ -29,6 +29,8 @@ std::string upper_case(std::string text);
 /// Such as "1 message" or "2 messages".
 std::string counted(std::uint64_t count, std::string_view noun);
 
+bool is_utf8(std::string_view text);
+
 /// Writes a line to standard error.
 void note(std::string_view message);
 

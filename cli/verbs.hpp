@@ -44,4 +44,7 @@ void add_graph(const Verb& program);
 void add_doctor(const Verb& program);
 void add_bench(const Verb& program);
 
+// setup.cpp
+void add_setup_verbs(const Verb& program);
+
 }  // namespace warren::cli

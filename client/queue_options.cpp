@@ -56,4 +56,15 @@ void check_options(std::string_view queue, const QueueOptions& options) {
   check_failures(queue, options);
 }
 
+std::string own_dead_letters(std::string_view queue) {
+  constexpr std::string_view suffix = ".dead";
+  std::size_t bytes = std::min(queue.size(), shm::max_name_bytes - suffix.size());
+  // A name that is cut to fit keeps whole UTF-8 characters, and differs from the queue's own.
+  while (bytes < queue.size() && bytes > 0 &&
+         ((queue[bytes] & 0xc0) == 0x80 || queue.substr(bytes) == suffix)) {
+    --bytes;
+  }
+  return text("{}{}", queue.substr(0, bytes), suffix);
+}
+
 }  // namespace warren::detail

@@ -23,6 +23,9 @@ void for_each_option(const Visit& visit) {
 /// `Errc::invalid_argument` unless each option is within its limits, and they go together.
 void check_options(std::string_view queue, const QueueOptions& options);
 
+/// The queue that takes the dead letters of `queue`, unless its options name another.
+std::string own_dead_letters(std::string_view queue);
+
 /// Whether declaring `wanted` would change nothing about a queue that has `stated`.
 inline bool is_stated_in(const QueueOptions& wanted, const QueueOptions& stated) {
   bool all = true;

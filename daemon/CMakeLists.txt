@@ -1,5 +1,4 @@
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cpp)
-list(FILTER sources EXCLUDE REGEX "/main\\.cpp$")
 add_library(warren_broker STATIC ${sources})
 add_library(warren::broker ALIAS warren_broker)
 set_target_properties(warren_broker PROPERTIES EXPORT_NAME broker OUTPUT_NAME warren-broker
@@ -7,8 +6,3 @@ set_target_properties(warren_broker PROPERTIES EXPORT_NAME broker OUTPUT_NAME wa
 set_source_files_properties(server.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 target_link_libraries(warren_broker PUBLIC warren_client
                                     PRIVATE $<BUILD_INTERFACE:warren_internal>)
-
-if(PROJECT_IS_TOP_LEVEL)
-  add_executable(warrend main.cpp)
-  target_link_libraries(warrend PRIVATE warren::broker CLI11::CLI11 spdlog::spdlog)
-endif()

@@ -2,6 +2,7 @@
 
 #include "client/envelope.hpp"
 #include "client/fan_out.hpp"
+#include "client/queue_options.hpp"
 #include "shm/automaton.hpp"
 #include "shm/dead_letter.hpp"
 #include "shm/survey.hpp"
@@ -14,38 +15,33 @@ namespace {
 constexpr std::size_t move_bytes = std::size_t{4} << 20;
 constexpr std::size_t message_overhead_bytes = 1024;
 
-std::string own_dead_letters(std::string_view queue) {
-  constexpr std::string_view suffix = ".dead";
-  std::size_t bytes = std::min(queue.size(), shm::max_name_bytes - suffix.size());
-  // A name that is cut to fit keeps whole UTF-8 characters, and differs from the queue's own.
-  while (bytes < queue.size() && bytes > 0 &&
-         ((queue[bytes] & 0xc0) == 0x80 || queue.substr(bytes) == suffix)) {
-    --bytes;
-  }
-  return text("{}{}", queue.substr(0, bytes), suffix);
-}
-
 class Carrier {
  public:
   Carrier(shm::Segment& queue, const Topology::Queue& declared, QueueStore& queues)
-      : queue_(queue), declared_(declared), queues_(queues), extents_(queue), routes_(queue.board()) {}
+      : queue_(queue),
+        declared_(declared),
+        queues_(queues),
+        extents_(queue),
+        routes_(queue.board()) {}
 
   /// Returns the size of the body, and throws if it cannot be delivered now.
   std::size_t copy(const shm::Sighting& dead, std::string_view reason, const shm::Claim& claim) {
     constexpr std::array causes{"max_attempts", "rejected", "expired", "unknown"};
     const std::string attempts = std::to_string(dead.state().failures());
-    const shm::Draft draft{.body = body_of(dead),
-                           .envelope = envelope_.moved(dead.envelope(), declared_.name,
-                                                       {{"x-dead-cause", causes.at(shm::raw(dead.state().cause()))},
-                                                        {"x-dead-reason", reason},
-                                                        {detail::dead_queue_header, declared_.name},
-                                                        {"x-dead-attempts", attempts}}),
-                           .redelivered = dead.state().has(shm::State::copied),
-                           .lent = dead.state().is_line_aligned()};
+    const shm::Draft draft{
+        .body = body_of(dead),
+        .envelope = envelope_.moved(dead.envelope(), declared_.name,
+                                    {{"x-dead-cause", causes.at(shm::raw(dead.state().cause()))},
+                                     {"x-dead-reason", reason},
+                                     {detail::dead_queue_header, declared_.name},
+                                     {"x-dead-attempts", attempts}}),
+        .redelivered = dead.state().has(shm::State::copied),
+        .lent = dead.state().is_line_aligned()};
     if (draft.envelope.size() > shm::max_envelope_bytes) {
       queue_.fail_corrupt();
     }
-    find_targets(detail::EnvelopeReader(dead.envelope()).find(detail::Field::key).value_or(declared_.name));
+    find_targets(
+        detail::EnvelopeReader(dead.envelope()).find(detail::Field::key).value_or(declared_.name));
     shm::DeadRecords::mark_copied(claim, true);
     if (const detail::Refusal refusal = detail::fan_out(targets_, draft, {}).refusal) {
       shm::DeadRecords::mark_copied(claim, false);
@@ -91,7 +87,8 @@ class Carrier {
     }
     // What an exchange cannot route goes where it would without one.
     if (targets_.empty()) {
-      const std::string name = named && !named->is_exchange ? named->name : own_dead_letters(declared_.name);
+      const std::string name =
+          named && !named->is_exchange ? named->name : detail::own_dead_letters(declared_.name);
       target_ = target_ ? target_ : queues_.provide(name, declared_.options);
       add_target(*target_);
       if (targets_.empty()) {
@@ -129,8 +126,8 @@ MoveOutcome move_dead_letters(shm::Segment& queue, const Topology::Queue& declar
         if ((outcome.unfinished = bytes >= move_bytes)) {
           break;
         }
-        bytes += message_overhead_bytes +
-                 carrier.copy({queue, block, *claim.record, claim.state}, dead.reason_of(claim), claim);
+        bytes += message_overhead_bytes + carrier.copy({queue, block, *claim.record, claim.state},
+                                                       dead.reason_of(claim), claim);
         ++copied;
       }
     } catch (const Error& error) {

@@ -1,0 +1,442 @@
+#include "config/file.hpp"
+
+#include <fmt/format.h>
+#include <toml++/toml.h>
+
+#include <algorithm>
+#include <cerrno>
+#include <cstdio>
+#include <memory>
+#include <sstream>
+#include <system_error>
+
+#include "cli/quantity.hpp"
+#include "cli/text.hpp"
+#include "client/protocol.hpp"
+#include "client/queue_options.hpp"
+#include "config/mistakes.hpp"
+#include "config/suggestion.hpp"
+
+namespace warren::config {
+namespace {
+
+using cli::in_quotes;
+
+/// Room for the most queues and bindings that a broker takes, with names of ordinary length.
+constexpr std::size_t max_file_bytes = std::size_t{256} << 20;
+
+std::string read_text(const std::string& path) {
+  const std::unique_ptr<std::FILE, int (*)(std::FILE*)> opened(
+      path == "-" ? nullptr : std::fopen(path.c_str(), "re"), std::fclose);
+  std::FILE* const file = path == "-" ? stdin : opened.get();
+  std::string text;
+  std::string block(std::size_t{1} << 16, '\0');
+  while (file != nullptr && std::feof(file) == 0 && std::ferror(file) == 0) {
+    text.append(block.data(), std::fread(block.data(), 1, block.size(), file));
+    if (text.size() > max_file_bytes) {
+      throw Error(Errc::invalid_argument,
+                  fmt::format("{} is over 256 MiB; name a configuration file", in_quotes(path)));
+    }
+  }
+  if (file == nullptr || std::ferror(file) != 0) {
+    const std::string cause = std::generic_category().message(errno);
+    throw Error(Errc::invalid_argument, fmt::format("cannot read {}: {}", in_quotes(path), cause));
+  }
+  return text;
+}
+
+std::string_view remedy_for(const toml::parse_error& error) {
+  const auto says = [&](std::string_view words) {
+    return error.description().find(words) != std::string_view::npos;
+  };
+  if (says("utf-8") || says("\\u0000")) {
+    return "save the file as UTF-8";
+  }
+  if (says("after '\\r'")) {
+    return "save the file with LF or CRLF line ends";
+  }
+  if (says("\\u00A0")) {
+    return "that is a no-break space; type a plain one";
+  }
+  if (says("redefine")) {
+    return "keep one of the two";
+  }
+  if (says("table header")) {
+    return R"(write a heading as [queues.jobs], or with other characters as [queues."my jobs"])";
+  }
+  return R"(write each line as name = value, with text in straight quotes: max_bytes = "64MiB")";
+}
+
+template <class Enum>
+Words names_up_to(Enum last) {
+  Words names;
+  for (int value = 0; value <= static_cast<int>(last); ++value) {
+    names.push_back(to_string(static_cast<Enum>(value)));
+  }
+  return names;
+}
+
+[[noreturn]] void refuse(const std::string& reason) { throw std::invalid_argument(reason); }
+
+/// A string, number or boolean as it would be typed after a flag.
+std::string word_of(const toml::node& node) {
+  if (const auto* string = node.as_string()) {
+    return string->get();
+  }
+  if (const auto* integer = node.as_integer()) {
+    return std::to_string(integer->get());
+  }
+  if (const auto* number = node.as_floating_point()) {
+    return fmt::to_string(number->get());
+  }
+  if (const auto* boolean = node.as_boolean()) {
+    return fmt::to_string(boolean->get());
+  }
+  refuse("this takes one value; write it as a number, true or false, or text in quotes");
+}
+
+void parse(const toml::node& node, std::string_view /*option*/, bool& value) {
+  value = index_of(word_of(node), {"false", "true"}) == 1;
+}
+
+void parse(const toml::node& node, std::string_view option, std::size_t& value) {
+  const std::string word = word_of(node);
+  value = option.ends_with("bytes") ? cli::parse_size(word)
+          : word == "0"             ? 0
+                                    : cli::parse_count(word);
+}
+
+void parse(const toml::node& node, std::string_view /*option*/, Overflow& value) {
+  std::string word = word_of(node);
+  std::ranges::replace(word, '-', '_');
+  value = Overflow(index_of(word, names_up_to(Overflow::skip)));
+}
+
+void parse(const toml::node& node, std::string_view /*option*/, Timeout& value) {
+  value = cli::parse_duration(word_of(node));
+}
+
+void parse(const toml::node& node, std::string_view /*option*/, DeadLetter& value) {
+  if (const toml::table* table = node.as_table(); table != nullptr && table->size() == 1) {
+    value.name = word_of(table->cbegin()->second);
+    value.is_exchange = index_of(table->cbegin()->first, {"queue", "exchange"}) == 1;
+  } else if (node.is_string()) {
+    value.name = word_of(node);
+  } else {
+    refuse(R"(write a queue's name in quotes, or { exchange = "NAME" })");
+  }
+}
+
+/// Turns a document into a `File`. A step that finds a mistake throws, and the walk goes on with
+/// the next key.
+class Reader {
+ public:
+  Reader(File& file, Mistakes& mistakes) : file_(file), mistakes_(mistakes) {}
+
+  void read(const toml::table& document) {
+    const Words sections{"broker", "queues", "exchanges"};
+    for_each_key(document, [&](std::string_view name, const toml::node& node) {
+      if (const Words names = setting_names(); std::ranges::count(names, name) != 0) {
+        refuse("this is a setting; put it under the heading [broker]");
+      }
+      if (name == "bindings") {
+        refuse(R"(these go under their [exchanges.NAME]: bindings = [{ queue = "q", key = "k" }])");
+      }
+      index_of(name, sections);
+      table_of(node, name == "broker" ? "broker" : fmt::format("{}.NAME", name));
+    });
+    // Bindings name queues, so those come first.
+    read_section(document["broker"], &Reader::read_setting);
+    read_section(document["queues"], &Reader::read_queue);
+    read_section(document["exchanges"], &Reader::read_exchange);
+  }
+
+ private:
+  template <class Step>
+  void attempt(const toml::node& node, std::string_view subject, const Step& step) {
+    try {
+      step();
+    } catch (const std::invalid_argument& error) {
+      const std::string_view reason = error.what();
+      mistakes_.add(node.source().begin.line,
+                    reason.starts_with(in_quotes(subject))
+                        ? std::string(reason)
+                        : fmt::format("{}: {}", cli::label(subject), reason));
+    } catch (const Error& error) {
+      mistakes_.add(node.source().begin.line, error.what());
+    }
+  }
+
+  template <class Step>
+  void for_each_key(const toml::table& table, const Step& step) {
+    for (const auto& entry : table) {
+      attempt(entry.second, entry.first, [&] { step(entry.first.str(), entry.second); });
+    }
+  }
+
+  void read_section(toml::node_view<const toml::node> section,
+                    void (Reader::*read_entry)(std::string_view, const toml::node&)) {
+    if (const toml::table* table = section.as_table()) {
+      for_each_key(*table, std::bind_front(read_entry, this));
+    }
+  }
+
+  static const toml::table& table_of(const toml::node& node, std::string_view heading) {
+    if (!node.is_table()) {
+      refuse(fmt::format("write this as the heading [{}], in single brackets, with its keys below",
+                         heading));
+    }
+    return *node.as_table();
+  }
+
+  /// TOML reads [queues.a.b] as the key "b" of the queue "a".
+  static void refuse_split_name(std::string_view section, std::string_view name,
+                                std::string_view key, const toml::node& node) {
+    if (node.is_table()) {
+      refuse(fmt::format("a name with a dot goes in quotes, as in [{}.{}]", section,
+                         in_quotes(fmt::format("{}.{}", name, key))));
+    }
+  }
+
+  static Words setting_names() {
+    Words names;
+    for (const Setting& setting : all_settings()) {
+      names.emplace_back(setting.name);
+    }
+    return names;
+  }
+
+  void read_setting(std::string_view name, const toml::node& node) {
+    const Setting& setting = all_settings()[index_of(name, setting_names())];
+    std::string word;
+    if (setting.kind == Setting::Kind::list && node.is_array()) {
+      for (const toml::node& item : *node.as_array()) {
+        word += word_of(item) + ',';
+      }
+    } else {
+      word = word_of(node);
+    }
+    if (word.find('\0') != std::string::npos) {
+      refuse("this holds a NUL character; remove it");
+    }
+    if (setting.kind == Setting::Kind::path && !word.empty()) {
+      if (word.starts_with('~') || word.starts_with('$')) {
+        refuse("~ and $VARIABLES are not expanded here; write the path in full");
+      }
+      word = std::filesystem::path(file_.path).parent_path() / word;
+    }
+    setting.take(file_.settings, word);
+  }
+
+  static void read_option(std::string_view key, const toml::node& node, QueueOptions& options) {
+    Words names;
+    detail::for_each_option([&](std::string_view name, auto member) {
+      names.push_back(name);
+      if (name == key) {
+        parse(node, name, (options.*member).emplace());
+      }
+    });
+    index_of(key, names);
+    if (options.exclusive == true) {
+      refuse("an exclusive queue goes with its client; declare it in that program");
+    }
+  }
+
+  void read_queue(std::string_view name, const toml::node& node) {
+    Topology::Queue& queue = file_.topology.queues[std::string(name)];
+    queue.line = node.source().begin.line;
+    detail::Request request{.verb = detail::Verb::declare_queue, .name = std::string(name)};
+    detail::validate(request);
+    if (name.starts_with(shm::private_prefix)) {
+      refuse("names that start so are for private queues; choose another");
+    }
+    const toml::table& table = table_of(node, fmt::format("queues.{}", in_quotes(name)));
+    for_each_key(table, [&](std::string_view key, const toml::node& value) {
+      if (key != "dead_letter") {
+        refuse_split_name("queues", name, key, value);
+      }
+      request.options = queue.options;
+      read_option(key, value, request.options);
+      detail::validate(request);
+      queue.options = request.options;
+    });
+  }
+
+  void read_exchange(std::string_view name, const toml::node& node) {
+    detail::check_length("exchange name", name);
+    if (name.empty()) {
+      refuse("the default exchange cannot be declared or bound; name another");
+    }
+    Topology::Exchange& exchange = file_.topology.exchanges[std::string(name)];
+    exchange.line = node.source().begin.line;
+    const toml::table& table = table_of(node, fmt::format("exchanges.{}", in_quotes(name)));
+    bool all_known = true;
+    for_each_key(table, [&](std::string_view key, const toml::node& value) {
+      const bool known_so_far = std::exchange(all_known, false);
+      if (key != "bindings") {
+        refuse_split_name("exchanges", name, key, value);
+      }
+      if (index_of(key, {"type", "bindings"}) == 0) {
+        exchange.type = ExchangeType(index_of(word_of(value), names_up_to(ExchangeType::topic)));
+      } else if (const toml::array* bindings = value.as_array()) {
+        const bool needs_key = table["type"] == "direct" || table["type"] == "topic";
+        for (const toml::node& binding : *bindings) {
+          attempt(binding, key, [&] { read_binding(binding, needs_key, exchange); });
+        }
+      } else {
+        refuse(R"(write these as a list: bindings = [{ queue = "q", key = "k" }])");
+      }
+      all_known = known_so_far;
+    });
+    if (all_known && !table.contains("type")) {
+      refuse(R"(this exchange has no type; add type = "direct", "fanout" or "topic")");
+    }
+  }
+
+  void read_binding(const toml::node& node, bool needs_key, Topology::Exchange& exchange) {
+    const toml::table* table = node.as_table();
+    if (table != nullptr) {
+      for (const auto& entry : *table) {
+        index_of(entry.first, {"queue", "key"});
+      }
+    }
+    const auto queue = toml::node_view(node)["queue"].value_exact<std::string>();
+    const auto key = toml::node_view(node)["key"].value_exact<std::string>();
+    if (!queue || (!key && (needs_key || table->contains("key")))) {
+      refuse(R"(write each as { queue = "q", key = "k" }; only a fanout exchange needs no key)");
+    }
+    detail::check_length("binding key", key.value_or(""));
+    if (!file_.topology.queues.contains(*queue)) {
+      refuse(fmt::format("this file has no queue {}; {}", in_quotes(*queue), advice_on(*queue)));
+    }
+    exchange.bindings.insert({*queue, key.value_or("")});
+  }
+
+  std::string advice_on(const std::string& missing_queue) const {
+    Words names;
+    // Each search takes as long as there are queues.
+    if (!mistakes_.overflowing()) {
+      for (const auto& queue : file_.topology.queues) {
+        names.emplace_back(queue.first);
+      }
+    }
+    return closest(missing_queue, names)
+               ? suggestion(missing_queue, names)
+               : fmt::format("add the heading [queues.{}]", in_quotes(missing_queue));
+  }
+
+  File& file_;
+  Mistakes& mistakes_;
+};
+
+bool is_bare(std::string_view text, std::string_view also = {}) {
+  return !text.empty() && std::ranges::all_of(text, [&](char c) {
+    return (c >= '0' && c <= '9') || (c >= 'a' && c <= 'z') || (c >= 'A' && c <= 'Z') || c == '_' ||
+           c == '-' || also.find(c) != std::string_view::npos;
+  });
+}
+
+std::string string_text(std::string_view text) {
+  if (is_bare(text, ".*#")) {
+    return fmt::format("\"{}\"", text);
+  }
+  // Whatever could act on a terminal is escaped, and other scripts stay readable.
+  const auto flags = cli::printable(text) == text ? toml::format_flags::allow_unicode_strings
+                                                  : toml::format_flags::none;
+  const toml::value<std::string> value{std::string(text)};
+  std::ostringstream stream;
+  stream << toml::toml_formatter(value, flags);
+  return stream.str();
+}
+
+std::string key_text(const std::string& name) { return is_bare(name) ? name : string_text(name); }
+
+std::string value_text(bool value, std::string_view /*option*/) { return fmt::to_string(value); }
+
+std::string value_text(std::size_t value, std::string_view option) {
+  for (const auto& [unit, bits] : {std::pair{"GiB", 30}, {"MiB", 20}, {"KiB", 10}}) {
+    if (option.ends_with("bytes") && value >> bits << bits == value) {
+      return fmt::format("\"{}{}\"", value >> bits, unit);
+    }
+  }
+  return std::to_string(value);
+}
+
+std::string value_text(Overflow value, std::string_view /*option*/) {
+  return string_text(to_string(value));
+}
+
+std::string value_text(Timeout value, std::string_view /*option*/) {
+  using namespace std::chrono_literals;
+  if (value == forever) {
+    return string_text("forever");
+  }
+  const std::chrono::nanoseconds time = value.value_or({});
+  using Unit = std::pair<const char*, std::chrono::nanoseconds>;
+  for (const auto& [name, unit] : {Unit{"h", 1h}, {"m", 1min}, {"s", 1s}, {"ms", 1ms}}) {
+    if (time % unit == 0ns && (time >= unit || unit == 1s)) {
+      return fmt::format("\"{}{}\"", time / unit, name);
+    }
+  }
+  return fmt::format("\"{}.{:03}us\"", time / 1us, (time % 1us).count());
+}
+
+std::string value_text(const DeadLetter& value, std::string_view /*option*/) {
+  const std::string name = string_text(value.name);
+  return value.is_exchange ? fmt::format("{{ exchange = {} }}", name) : name;
+}
+
+}  // namespace
+
+File read_file(const std::string& path) {
+  File file{.path = path == "-" ? "stdin" : path};
+  Mistakes mistakes(file.path);
+  try {
+    Reader(file, mistakes).read(toml::parse(read_text(path)));
+  } catch (const toml::parse_error& error) {
+    mistakes.add(error.source().begin.line,
+                 fmt::format("{}; {}", error.description(), remedy_for(error)));
+  }
+  mistakes.raise(Errc::invalid_argument);
+  return file;
+}
+
+std::map<std::string_view, std::string> option_texts(const QueueOptions& options) {
+  std::map<std::string_view, std::string> texts;
+  detail::for_each_option([&](std::string_view name, auto member) {
+    if (const auto& value = options.*member) {
+      texts[name] = value_text(*value, name);
+    }
+  });
+  return texts;
+}
+
+std::string to_toml(const Topology& topology) {
+  std::string text;
+  const auto heading = [&](std::string_view section, const std::string& name) {
+    text += fmt::format("{}[{}.{}]\n", text.empty() ? "" : "\n", section, key_text(name));
+  };
+  for (const auto& [name, queue] : topology.queues) {
+    heading("queues", name);
+    for (const auto& [option, value] : option_texts(queue.options)) {
+      text += fmt::format("{} = {}\n", option, value);
+    }
+  }
+  for (const auto& [name, exchange] : topology.exchanges) {
+    heading("exchanges", name);
+    text += fmt::format("type = \"{}\"\n", to_string(exchange.type));
+    if (exchange.bindings.empty()) {
+      continue;
+    }
+    text += "bindings = [\n";
+    for (const auto& [queue, key] : exchange.bindings) {
+      const bool keyless = exchange.type == ExchangeType::fanout && key.empty();
+      text += fmt::format("  {{ queue = {}{} }},\n", string_text(queue),
+                          keyless ? "" : ", key = " + string_text(key));
+    }
+    text += "]\n";
+  }
+  return text;
+}
+
+}  // namespace warren::config

@@ -1,0 +1,22 @@
+#pragma once
+
+#include <cstddef>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace warren::config {
+
+using Words = std::vector<std::string_view>;
+
+/// The one of `known` that `word` is most likely a slip for.
+std::optional<std::string_view> closest(std::string_view word, const Words& known);
+
+/// What to say after an unknown `word`: the closest of `known`, or else all of them.
+std::string suggestion(std::string_view word, const Words& known);
+
+/// Where `word` is in `known`. Throws `std::invalid_argument`, with a suggestion.
+std::size_t index_of(std::string_view word, const Words& known);
+
+}  // namespace warren::config

@@ -1,0 +1,3 @@
+add_executable(warrend command_line.cpp main.cpp readiness.cpp)
+target_link_libraries(warrend PRIVATE
+  warren_config warren_manual warren_web CLI11::CLI11 spdlog::spdlog)

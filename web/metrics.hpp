@@ -1,0 +1,11 @@
+#pragma once
+
+#include <string>
+#include <warren/inspector.hpp>
+
+namespace warren::web {
+
+/// A snapshot in Prometheus's text format.
+std::string metrics_text(const Snapshot& snapshot);
+
+}  // namespace warren::web

@@ -1,0 +1,88 @@
+#include "web/site.hpp"
+
+#include <algorithm>
+#include <nlohmann/json.hpp>
+#include <warren/client.hpp>
+
+#include "cli/text.hpp"
+#include "web/metrics.hpp"
+
+// The JSON is for page.js alone. Its rows are arrays, since there may be tens of thousands.
+namespace warren::web {
+namespace {
+
+using cli::label;
+using nlohmann::json;
+
+constexpr std::string_view page =
+#include "page.inc"
+    ;
+
+json state_of(const Snapshot& snapshot, const std::filesystem::path& dir) {
+  json queues = json::array();
+  for (const auto& [name, options, stats] : snapshot.queues) {
+    queues.push_back({label(name), stats.ready, stats.held, stats.consumers, stats.bytes,
+                      stats.published, stats.acked, stats.requeued, stats.dropped,
+                      stats.dead_lettered, std::ranges::binary_search(snapshot.damaged, name)});
+  }
+  json exchanges = json::array();
+  for (const ExchangeInfo& exchange : snapshot.exchanges) {
+    exchanges.push_back(
+        {label(exchange.name), to_string(exchange.type), exchange.bindings, exchange.unroutable});
+  }
+  json clients = json::array();
+  for (const ClientInfo& client : snapshot.clients) {
+    json holdings = json::array();
+    for (const Holding& holding : client.holdings) {
+      holdings.push_back({label(holding.queue), holding.consumers, holding.held, holding.progress});
+    }
+    clients.push_back(
+        {client.id, client.pid, label(client.name), client.alive, std::move(holdings)});
+  }
+  return {{"dir", label(dir.native())},
+          {"version", version()},
+          {"seconds", std::chrono::duration<double>(snapshot.time.time_since_epoch()).count()},
+          {"generation", std::to_string(snapshot.generation)},  // Too large for a JS number.
+          {"memory", snapshot.memory_bytes},
+          {"memoryLimit", snapshot.memory_limit},
+          {"bindings", snapshot.bindings},
+          {"queues", std::move(queues)},
+          {"exchanges", std::move(exchanges)},
+          {"clients", std::move(clients)}};
+}
+
+/// For each exchange and queue that are bound: their names, the number of keys, and the first few.
+json links_of(const std::vector<Binding>& bindings) {
+  constexpr std::ptrdiff_t keys_shown = 3;
+  json links = json::array();
+  for (auto first = bindings.begin(); first != bindings.end();) {
+    const auto end = std::find_if(first, bindings.end(), [&](const Binding& binding) {
+      return binding.queue != first->queue || binding.exchange != first->exchange;
+    });
+    json& link = links.emplace_back(json{label(first->exchange), label(first->queue), end - first});
+    std::for_each_n(first, std::min(end - first, keys_shown),
+                    [&](const Binding& binding) { link.push_back(label(binding.key)); });
+    first = end;
+  }
+  return links;
+}
+
+}  // namespace
+
+std::optional<Document> Site::get(std::string_view path) {
+  if (path == "/") {
+    return Document{"text/html; charset=utf-8", std::string(page)};
+  }
+  if (path == "/metrics") {
+    return Document{"text/plain; version=0.0.4; charset=utf-8", metrics_text(inspector_.look())};
+  }
+  if (path == "/state.json") {
+    return Document{"application/json", state_of(inspector_.look(), inspector_.dir()).dump()};
+  }
+  if (path == "/links.json") {
+    return Document{"application/json", links_of(inspector_.bindings()).dump()};
+  }
+  return {};
+}
+
+}  // namespace warren::web
