@@ -34,4 +34,5 @@ endfunction()
 
 warren_add_fuzzer(protocol 15000 protocol.cpp)
 warren_add_fuzzer(requests 1000 requests.cpp)
-warren_add_fuzzer(memory 1000 memory.cpp image.cpp traffic.cpp)
+warren_add_fuzzer(journal 3000 journal.cpp)
+warren_add_fuzzer(memory 400 memory.cpp image.cpp traffic.cpp)

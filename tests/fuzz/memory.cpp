@@ -1,10 +1,12 @@
 // A client uses a queue, scribbles over the files that it may write, and dies. Whatever the daemon
-// then finds, it must reap the client, delete the queue and leave another queue as it was.
+// then finds, it must reap the client, go on with the journal, delete the queue and leave another
+// queue as it was.
 
 #include <deque>
 
 #include "fuzz/image.hpp"
 #include "fuzz/traffic.hpp"
+#include "shm/confirm.hpp"
 
 namespace warren::fuzz {
 
@@ -38,10 +40,31 @@ QueueOptions any_options(Input& input) {
       options.overflow = Overflow::drop_oldest;
       options.max_messages = 4;
       break;
+    case 4:
+      options.max_attempts = 1;
+      options.ttl = std::chrono::milliseconds(1);
+      options.dead_letter = "letters";
+      break;
     default:
       break;
   }
+  if (!options.exclusive && !options.auto_delete && input.ConsumeBool()) {
+    options.durable = true;
+  }
   return options;
+}
+
+/// Waits for the journal's thread to read the queues.
+void confirm(shm::Board& board) {
+  // Putting back an old value of the journal's bell can lose a ring, so this rings until it is
+  // heard.
+  board.bell(shm::journal_bell).awake.store(0, shm::relaxed);
+  const shm::Ticket ticket = shm::request_sweep(board);
+  while (!shm::has_ended(board, ticket)) {
+    shm::await_sweep(board, ticket, shm::deadline_after(std::chrono::milliseconds(1)));
+    shm::request_sweep(board);
+  }
+  require(shm::failure_of(board, ticket) == 0, "a confirm fails");
 }
 
 std::vector<std::string> loans(const shm::Directory& directory) {
@@ -111,6 +134,7 @@ void run(Input& input) {
         break;
       case 4:
         if (std::exchange(may_restart, false)) {
+          confirm(board);
           rig.restart();
         }
         break;
@@ -120,11 +144,15 @@ void run(Input& input) {
       case 6:
         images.back().scribble(input);
         break;
+      case 7:
+        confirm(board);
+        break;
       default:
         images[1].scribble(input);
     }
   }
 
+  confirm(board);
   client.lock.reset();
   rig.require_alone();
   rig.step();
@@ -135,6 +163,8 @@ void run(Input& input) {
 
   // The next input starts afresh. A buffer may stay, if it now names a living owner.
   images.front().restore();
+  confirm(board);
+  rig.delete_queues_but("bystander");
   for (const std::string& path : loans(rig.directory())) {
     std::filesystem::remove(path);
   }

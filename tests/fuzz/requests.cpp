@@ -37,10 +37,7 @@ class Conversation {
     rig_.disconnect(other_);
     client_.lock.reset();
     rig_.require_alone();
-    for (const QueueInfo& queue : rig_.ask({.verb = Verb::list_queues}).queues) {
-      const std::uint64_t id = rig_.ask({.verb = Verb::find_queue, .name = queue.name}).id;
-      rig_.ask({.verb = Verb::delete_queue, .queue = shm::QueueId(id)});
-    }
+    rig_.delete_queues_but("");
     for (const ExchangeInfo& exchange : rig_.ask({.verb = Verb::list_exchanges}).exchanges) {
       rig_.ask({.verb = Verb::delete_exchange, .exchange = exchange.name});
     }

@@ -5,6 +5,8 @@
 #include <cstdlib>
 #include <random>
 
+#include "daemon/journal/contents.hpp"
+
 namespace warren::fuzz {
 
 using detail::Verb;
@@ -27,8 +29,26 @@ std::string edited(std::string bytes, Input& input) {
   return bytes;
 }
 
+BrokerOptions options_in(const test::ScratchDir& scratch) {
+  BrokerOptions options{.dir = scratch.path() / "broker", .memory = 4 << 20};
+  options.data = scratch.path();
+  return options;
+}
+
+void require_no_error(LogLevel level, std::string_view line) {
+  require(level != LogLevel::error || line.starts_with("the journal no longer follows"), line);
+}
+
+void require_sound_journal(const test::ScratchDir& scratch) {
+  const std::string path = scratch.path() / "journal";
+  if (std::filesystem::exists(path)) {
+    const shm::Mapping file(path, shm::Mapping::Access::read);
+    const journal::Contents contents({reinterpret_cast<const char*>(file.data()), file.size()},
+                                     path, journal::Contents::Damage::refuse);
+  }
+}
+
 Rig::Rig() {
-  ::setenv("WARREN_DATA", (scratch_.path() / "data").c_str(), 1);
   restart();
   keeper_ = connect();
 }
@@ -59,16 +79,30 @@ detail::Response Rig::ask(const detail::Request& request, daemon::Peer& peer) {
   return response;
 }
 
+void Rig::delete_queues_but(std::string_view kept) {
+  // Deleting a queue moves its dead letters, which may make another.
+  for (bool any = true; std::exchange(any, false);) {
+    for (const QueueInfo& queue : ask({.verb = Verb::list_queues}).queues) {
+      if (queue.name != kept) {
+        // This finds nothing where the queue had ended already.
+        const detail::Request find{.verb = Verb::find_queue, .name = queue.name};
+        const std::uint64_t id = send(bytes_of_message(find), keeper_.peer).id;
+        ask({.verb = Verb::delete_queue, .queue = shm::QueueId(id)});
+        any = true;
+      }
+    }
+  }
+}
+
 void Rig::step() {
   now_ = std::max(now_, shm::Clock::now()) + std::chrono::seconds(1);
   daemon_->step(now_);
 }
 
 void Rig::restart() {
-  daemon_.emplace(BrokerOptions{.dir = scratch_.path() / "broker", .memory = 4 << 20},
-                  daemon::Log([](LogLevel level, std::string_view line) {
-                    require(level != LogLevel::error, line);
-                  }));
+  daemon_.reset();
+  require_sound_journal(scratch_);
+  daemon_.emplace(options_in(scratch_), require_no_error);
 }
 
 void Rig::require_alone() {

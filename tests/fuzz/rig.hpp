@@ -35,6 +35,14 @@ std::string bytes_of_message(const Message& message) {
 /// Replaces a few runs of `bytes`. Fields go by position, so this reaches each one that there is.
 std::string edited(std::string bytes, Input& input);
 
+/// For a daemon that keeps its journal in `scratch`, and its broker below that.
+BrokerOptions options_in(const test::ScratchDir& scratch);
+/// A daemon's log. After an error the daemon would try the same thing again for ever, except that
+/// the journal may give up a damaged queue.
+void require_no_error(LogLevel level, std::string_view line);
+/// For a daemon that has ended: requires that the next could read its journal.
+void require_sound_journal(const test::ScratchDir& scratch);
+
 /// An attached client, which lives for as long as it has its lock.
 struct Connection {
   daemon::Peer peer;
@@ -42,8 +50,7 @@ struct Connection {
   std::optional<shm::LifeLock> lock;
 };
 
-/// The real daemon in a directory of its own, driven without its socket and without waiting. An
-/// error in its log is a failure: the daemon would try the same thing again for ever.
+/// The real daemon in a directory of its own, driven without its socket and without waiting.
 class Rig {
  public:
   Rig();
@@ -56,6 +63,7 @@ class Rig {
   detail::Response ask(const detail::Request& request, daemon::Peer& peer);
   /// The same, from a client that stays.
   detail::Response ask(const detail::Request& request) { return ask(request, keeper_.peer); }
+  void delete_queues_but(std::string_view kept);
   void disconnect(const daemon::Peer& peer) { daemon_->disconnect(peer); }
 
   /// Has the daemon do what is due a second later than last time.

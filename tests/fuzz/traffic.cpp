@@ -24,7 +24,7 @@ Traffic::Traffic(shm::Board& board, shm::ClientId client, shm::QueueId queue, In
 }
 
 void Traffic::act(Input& input) {
-  const std::size_t choice = pick(input, 24);
+  const std::size_t choice = pick(input, 28);
   shm::Producer& producer = producers_[choice % 2];
   shm::Reader& reader = readers_[choice % 2];
   shm::Claim claim{};
@@ -39,11 +39,11 @@ void Traffic::act(Input& input) {
       break;
     case 2:
       if (readers_[0].try_claim(claim)) {
-        readers_[0].give_back(claim, choice % 2 == 0 ? shm::Time() : shm::Clock::now(), true);
+        readers_[0].retry(claim, std::chrono::milliseconds(choice % 2), "failed");
       }
       break;
     case 3:
-      shm::announce_sleep(*queue_, reader.slot(), shm::Sleep(1 + pick(input, 3)),
+      shm::announce_sleep(*queue_, reader.slot(), shm::Sleep(pick(input, 4)),
                           queue_->board().open_bell(choice % 2), 0);
       break;
     case 4:
@@ -56,6 +56,14 @@ void Traffic::act(Input& input) {
       break;
     case 6:
       publish(producer, {Bytes(blank.data(), 8), Bytes(blank.data(), 400)});
+      break;
+    case 7:
+      if (reader.try_claim(claim)) {
+        reader.reject(claim, shm::Cause::rejected, choice % 2 == 0 ? "wrong" : "");
+      }
+      break;
+    case 8:
+      publish(producer, {.body = Bytes(blank.data(), 8), .expiry = shm::Clock::now()});
       break;
     default:
       publish(producer, {Bytes(blank.data(), choice % 3 * 60)});

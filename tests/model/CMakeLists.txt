@@ -20,7 +20,7 @@ target_compile_options(warren-model-product PUBLIC -fno-builtin-memcpy -U_FORTIF
 target_link_options(warren-model-product INTERFACE LINKER:--wrap=memcpy)
 
 add_library(warren-model-scenarios OBJECT checker.cpp claims.cpp sleeps.cpp stage.cpp system.cpp
-                                          traffic.cpp)
+                                          traffic.cpp watchers.cpp)
 set_source_files_properties(checker.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 target_include_directories(warren-model-scenarios SYSTEM PRIVATE ${WARREN_RELACY_DIR})
 target_link_libraries(warren-model-scenarios PUBLIC warren-model-product)

@@ -155,7 +155,7 @@ class SettleAgainstReuse : public Exchange {
       for (const Claim& claim : held_) {
         if (requeues) {
           read(holder_, claim);
-          holder_.give_back(claim, {}, false);
+          holder_.release_claim(claim);
         } else {
           ledger_.ack(holder_, claim);
         }
@@ -270,7 +270,7 @@ class RequeueAgainstPlan : public Exchange {
         continue;
       }
       ++requeues;
-      reader.give_back(claim, {}, true);
+      reader.retry(claim, shm::Duration::zero(), {});
       // With one consumer left, nobody else makes up for what it misses.
       if (thread != 0 && choose(2) == 0) {
         return;
@@ -296,7 +296,7 @@ class RequeueKeepsItsPlace : public Exchange {
   void run(int thread) override {
     if (thread == 0) {
       for (const Claim& claim : held_) {
-        holder_.give_back(claim, {}, false);
+        holder_.release_claim(claim);
       }
       publish(producer_, held_.size(), Size::line);
     } else if (thread == 1) {

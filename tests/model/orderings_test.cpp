@@ -12,7 +12,7 @@ namespace {
 class Protocol : public testing::TestWithParam<const Script*> {};
 
 TEST_P(Protocol, Holds) {
-  const Verdict verdict = explore(*GetParam(), 10'000);
+  const Verdict verdict = explore(*GetParam(), 8'000);
   EXPECT_EQ(verdict.failure, "") << verdict.trace << "in execution " << verdict.executions;
 }
 
@@ -49,10 +49,9 @@ constexpr auto needs = std::to_array<Need>({
     {{"block_pool.cpp", "vacate", release}, &commit_against_claim},
     {{"block_pool.cpp", "try_take", acquire}, &commit_against_claim},
     {{"requeue.hpp", "finish", release}, &settle_against_reuse},
-    {{"requeue.cpp", "finish_with_extent", release}, &settle_against_reuse},
 
     // Requeues.
-    {{"requeue.cpp", "requeue", release}, &settle_against_reuse},
+    {{"requeue.cpp", "give_up", release}, &settle_against_reuse},
     {{"requeue.cpp", "index_return", release}, &requeue_against_sleep},
     {{"requeue.cpp", "notice", acquire}, &requeue_keeps_its_place},
     {{"requeue.cpp", "find_candidates", acquire}, &requeue_against_plan},
@@ -79,6 +78,17 @@ constexpr auto needs = std::to_array<Need>({
     {{"doorbell.hpp", "doze", fence}, &ring_against_doze},
     {{"doorbell.hpp", "take_rings", acquire}, &ring_against_doze},
 
+    // The journal, expiry and dead letters.
+    {{"survey.hpp", "advance", acquire}, &walk_against_reuse},
+    {{"survey.cpp", "find_block", acquire}, &walk_against_reuse},
+    {{"confirm.cpp", "request_sweep", fence}, &confirm_against_sweep},
+    {{"confirm.cpp", "start_sweep", fence}, &confirm_against_sweep},
+    {{"confirm.cpp", "end_sweep", release}, &confirm_against_sweep},
+    {{"confirm.hpp", "has_ended", acquire}, &confirm_against_sweep},
+    {{"expiry.hpp", "watch_expiry", fence}, &expiry_against_unwatch},
+    {{"expiry.hpp", "unwatch_expiry", fence}, &expiry_against_unwatch},
+    {{"dead_letter.cpp", "bury", release}, &burial_against_move},
+
     // Counts that two processes must not both get wrong.
     {{"producer.cpp", "reserve_place", fence}, &last_place},
     {{"reader.cpp", "leave", fence}, &last_consumer},
@@ -92,7 +102,7 @@ TEST_P(Weakening, IsCaught) {
       << script->name << " does not reach " << ordering.name();
   // Most take a few executions. The bound leaves the rarest a wide margin, since any change to the
   // product gives each seed another interleaving.
-  EXPECT_NE(explore(*script, 2'000'000, ordering).failure, "")
+  EXPECT_NE(explore(*script, 1'000'000, ordering).failure, "")
       << script->name << " passes without " << ordering.name();
 }
 

@@ -45,7 +45,14 @@ extern const Script commit_against_round_robin;
 extern const Script requeue_against_sleep;
 extern const Script reap_against_sleep;
 extern const Script delete_against_sleep;
+extern const Script commit_against_observer;
 extern const Script ring_against_doze;
+
+// watchers.cpp
+extern const Script walk_against_reuse;
+extern const Script confirm_against_sweep;
+extern const Script expiry_against_unwatch;
+extern const Script burial_against_move;
 
 inline constexpr std::array scripts{
     &commit_against_claim,
@@ -66,7 +73,12 @@ inline constexpr std::array scripts{
     &requeue_against_sleep,
     &reap_against_sleep,
     &delete_against_sleep,
+    &commit_against_observer,
     &ring_against_doze,
+    &walk_against_reuse,
+    &confirm_against_sweep,
+    &expiry_against_unwatch,
+    &burial_against_move,
 };
 
 }  // namespace warren::model

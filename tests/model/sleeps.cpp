@@ -4,6 +4,7 @@
 #include "client/wait_set.hpp"
 #include "model/scenarios.hpp"
 #include "model/traffic.hpp"
+#include "shm/census.hpp"
 #include "shm/repair.hpp"
 
 namespace warren::model {
@@ -175,7 +176,7 @@ class RequeueAgainstSleep : public Waiting {
 
   void run(int thread) override {
     if (thread == 0) {
-      holder_.give_back(held_, {}, false);
+      holder_.release_claim(held_);
     } else if (thread == 1) {
       receive(1);
     }
@@ -233,6 +234,35 @@ class DeleteAgainstSleep : public Waiting {
   }
 };
 
+/// The journal and a consumer sleep on one queue, and one message must wake both.
+class CommitAgainstObserver : public Waiting {
+ public:
+  explicit CommitAgainstObserver(Stage& on)
+      : Waiting(on, 1),
+        doorbell_(on.board(), session_->take_bell()),
+        before_(shm::stats_of(queue_).published) {}
+
+  void run(int thread) override {
+    if (thread == 0) {
+      Producer producer(queue_, any_tenure());
+      publish(producer, 0, Size::line);
+    } else if (thread == 1) {
+      receive(1);
+    } else if (thread == 2) {
+      shm::announce_sleep(queue_, shm::journal_slot, shm::Sleep::observer, doorbell_.id(), 0);
+      shm::full_fence();
+      if (shm::stats_of(queue_).published == before_) {
+        doorbell_.doze();
+        doorbell_.sleep(shm::never);
+      }
+    }
+  }
+
+ private:
+  shm::Doorbell doorbell_;
+  std::uint64_t before_;
+};
+
 /// A bare doorbell: the owner wakes for a ring, and then sees what came before it.
 class RingAgainstDoze : public Scenario {
  public:
@@ -274,6 +304,7 @@ const Script commit_against_round_robin =
 const Script requeue_against_sleep = script<RequeueAgainstSleep>("requeue_against_sleep");
 const Script reap_against_sleep = script<ReapAgainstSleep>("reap_against_sleep");
 const Script delete_against_sleep = script<DeleteAgainstSleep>("delete_against_sleep");
+const Script commit_against_observer = script<CommitAgainstObserver>("commit_against_observer");
 const Script ring_against_doze = script<RingAgainstDoze>("ring_against_doze");
 
 }  // namespace warren::model

@@ -8,7 +8,7 @@ Stage::Stage() {
   const shm::Directory directory(scratch_.path());
   std::filesystem::create_directory(directory.queues());
   shm::Board::create(directory);
-  shm::Board(directory, shm::Seat::daemon).set_memory_limit(std::uint64_t{1} << 30);
+  daemons_board_.emplace(directory, shm::Seat::daemon).set_memory_limit(std::uint64_t{1} << 30);
   board_.emplace(directory, shm::Seat::first_client);
   for (std::uint64_t id = 1; id <= 9; ++id) {
     shm::Segment::create(*board_, shm::QueueId(id), "model", {.max_bytes = shm::min_queue_bytes},

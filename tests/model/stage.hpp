@@ -16,6 +16,8 @@ class Stage {
   Stage();
 
   shm::Board& board() noexcept { return *board_; }
+  /// For the words that only the daemon may write. It is another mapping, so a scenario uses one.
+  shm::Board& daemons_board() noexcept { return *daemons_board_; }
   /// It is as small as a queue can be, so its blocks are reused within a few messages.
   shm::Segment& queue() noexcept { return queues_.front(); }
   /// That one and enough others that a thread which waits on all of them keeps its marks standing.
@@ -26,6 +28,7 @@ class Stage {
  private:
   test::ScratchDir scratch_;
   std::optional<shm::Board> board_;
+  std::optional<shm::Board> daemons_board_;
   std::deque<shm::Segment> queues_;
   shm::Atomic<std::uint64_t> signal_;
 };

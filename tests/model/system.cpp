@@ -15,6 +15,11 @@ void futex_wait(Atomic<std::uint64_t>& word, std::uint64_t expected, Time) noexc
 
 bool futex_wake(Atomic<std::uint64_t>& word) noexcept { return model::wake_one(word.word()); }
 
+void futex_wake_all(Atomic<std::uint64_t>& word) noexcept {
+  while (futex_wake(word)) {
+  }
+}
+
 bool accept_remote_fences() noexcept { return true; }
 
 bool fence_all() noexcept {

@@ -45,11 +45,7 @@ void publish(shm::Producer& producer, unsigned number, Size size) {
   }
 }
 
-unsigned read(shm::Reader& reader, const shm::Claim& claim) {
-  if (claim.state.has(shm::State::in_extent)) {
-    plain_read(std::as_bytes(std::span(&claim.record->extent(), 1)));
-  }
-  const std::span<const std::byte> body = reader.body(claim);
+unsigned number_in(std::span<const std::byte> body) {
   plain_read(body);
   const std::span words(reinterpret_cast<const std::uint64_t*>(body.data()), body.size() / 8);
   expect(!words.empty(), "a message is empty");
@@ -57,6 +53,13 @@ unsigned read(shm::Reader& reader, const shm::Claim& claim) {
   expect(std::ranges::count(words, filler(number, words.size())) == std::ssize(words),
          "a message is torn");
   return number;
+}
+
+unsigned read(shm::Reader& reader, const shm::Claim& claim) {
+  if (claim.state.has(shm::State::in_extent)) {
+    plain_read(std::as_bytes(std::span(&claim.record->extent(), 1)));
+  }
+  return number_in(reader.body(claim));
 }
 
 shm::Claim claim_next(shm::Reader& reader) {

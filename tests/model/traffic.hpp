@@ -26,7 +26,8 @@ inline constexpr shm::Reader::Options consumer{.role = shm::Role::consumer};
 bool try_publish(shm::Producer& producer, unsigned number, Size size);
 void publish(shm::Producer& producer, unsigned number, Size size);
 
-/// Checks that a message is whole, and returns its number.
+/// These check that a message is whole, and return its number.
+unsigned number_in(std::span<const std::byte> body);
 unsigned read(shm::Reader& reader, const shm::Claim& claim);
 /// Spins until there is a message.
 shm::Claim claim_next(shm::Reader& reader);
@@ -40,6 +41,7 @@ class Ledger {
   explicit Ledger(unsigned messages) : acked_(messages), left_(messages) {}
 
   unsigned size() const noexcept { return acked_.size(); }
+  bool is_acked(unsigned number) const { return acked_.at(number); }
   bool is_complete() const noexcept { return left_ == 0; }
 
   /// Returns the message's number.
