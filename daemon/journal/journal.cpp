@@ -65,7 +65,8 @@ void Journal::run() {
   for (bool is_last = false; !is_last;) {
     is_last = stopping_;
     const shm::Time due = take_turn(is_last);
-    if (!is_last) {
+    // The turn may have taken the destructor's ring.
+    if (!stopping_) {
       roster_.sleep(due);
     }
   }
