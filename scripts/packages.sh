@@ -14,15 +14,18 @@ test_packages=(dpkg-dev file git groff-base pkg-config python3 libbenchmark-dev 
   libgmock-dev libgtest-dev librapidcheck-dev libzydis-dev relacy-dev)
 sanitizer_packages=(clang-19 libclang-rt-19-dev llvm-19)
 lint_packages=(clang-19 clang-format-19 clang-tidy-19 flake8 libclang-rt-19-dev mypy shellcheck)
+# The tests that need one of these skip without it.
+optional_packages=(chromium fish iproute2 zsh)
 arm64_packages=(g++-aarch64-linux-gnu googletest qemu-user)
 
-# install_packages build|test|sanitizer|lint|arm64: installs what is missing for that work, saying so.
+# install_packages build|test|sanitizer|lint|optional|arm64: installs what is missing, saying so.
 install_packages() {
   local wanted=("${build_packages[@]}") missing=() package
   case $1 in
     test) wanted+=("${test_packages[@]}") ;;
     sanitizer) wanted+=("${test_packages[@]}" "${sanitizer_packages[@]}") ;;
     lint) wanted+=("${test_packages[@]}" "${lint_packages[@]}") ;;
+    optional) wanted+=("${optional_packages[@]}") ;;
     arm64) wanted+=("${test_packages[@]}" "${arm64_packages[@]}") ;;
   esac
 
