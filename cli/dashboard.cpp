@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <span>
 #include <stdexcept>
+#include <tuple>
 #include <utility>
 
 #include "quantity.hpp"
@@ -34,8 +35,9 @@ std::size_t column_named(Tab tab, const std::string& name) {
 }
 
 void sort_rows(Sheet& sheet, std::size_t column, bool reversed) {
-  std::ranges::stable_sort(sheet.rows, std::greater(),
-                           [&](const Sheet::Row& row) { return row.ranks[column]; });
+  std::ranges::sort(sheet.rows, {}, [&](const Sheet::Row& row) {
+    return std::tuple(-row.ranks[column], row.name, std::string_view(row.id));
+  });
   if (reversed) {
     std::ranges::reverse(sheet.rows);
   }

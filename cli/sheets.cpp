@@ -28,7 +28,7 @@ std::string format_age(double seconds) {
 class RowWriter {
  public:
   RowWriter(Sheet& sheet, std::string id, std::string_view name)
-      : row_(sheet.rows.emplace_back(Sheet::Row{std::move(id)})) {
+      : row_(sheet.rows.emplace_back(Sheet::Row{std::move(id), name})) {
     row_.cells.reserve(sheet.headings.size());
     row_.ranks.reserve(sheet.headings.size());
     cell({label(name)});
@@ -83,7 +83,8 @@ Sheet work_sheet(const std::vector<const Work*>& all, bool by_client) {
   Sheet sheet{{words(by_client ? "client" : "queue", 0), words("pid", 7), figure("cons"),
                figure("held"), figure("done/s"), words("state", 11)}};
   for (const Work* work : all) {
-    RowWriter(sheet, "", by_client ? work->client->name : work->holding->queue)
+    RowWriter(sheet, std::to_string(work->client->id),
+              by_client ? work->client->name : work->holding->queue)
         .pid(*work->client)
         .count(work->holding->consumers)
         .count(work->holding->held)
@@ -167,8 +168,6 @@ Sheet client_sheet(const Activity& activity, std::string_view filter) {
         .state(state_of(client), still)
         .details([work] { return work_sheet(work, false); });
   }
-  std::ranges::stable_sort(sheet.rows, {},
-                           [](const Sheet::Row& row) -> const auto& { return row.cells[0].text; });
   return sheet;
 }
 

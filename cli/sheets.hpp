@@ -26,6 +26,7 @@ struct Sheet {
   struct Row {
     /// The same from look to look.
     std::string id;
+    std::string_view name;
     Line cells{};
     /// For each cell; the highest comes first.
     std::vector<double> ranks{};
@@ -37,7 +38,7 @@ struct Sheet {
   std::vector<Row> rows{};
 };
 
-/// The rows whose names contain `filter`, in the order of their names. It refers to `activity`.
+/// The rows whose names contain `filter`. It refers to `activity`.
 Sheet sheet_of(const Activity& activity, Tab tab, std::string_view filter, std::size_t spark_width);
 
 }  // namespace warren::cli

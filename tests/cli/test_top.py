@@ -89,6 +89,7 @@ class Live(BrokerTest):
 
     def test_an_unknown_terminal_is_named(self):
         self.env["TERM"] = "nonesuch"
+        self.env["LSAN_OPTIONS"] = "detect_leaks=0"  # ncurses leaks a block when it refuses.
         self.assertIn('"nonesuch" is unknown', self.on_terminal("top").finish(1))
 
 
