@@ -73,7 +73,8 @@ using Text = std::string_view;
 
 constexpr std::array settings{
     Setting{"dir", path, "DIR",
-            "The broker's directory, on a tmpfs; /dev/shm/warren-UID by default",
+            "The broker's directory, on a tmpfs; by default /run/warren if that admits you, or "
+            "/dev/shm/warren-UID",
             [](Settings& to, Text value) { to.broker.dir = value; }},
     Setting{"data", path, "DIR",
             "The journal's directory, on a disk; by default under ~/.local/state/warren",

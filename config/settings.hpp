@@ -40,12 +40,12 @@ struct Setting {
   std::string variable() const;
 
   /// `take`, but a mistake is `Errc::invalid_argument` and names `source`.
-  void take_from(std::string_view source, Settings& settings, std::string_view text) const;
+  void take_from(std::string_view source, Settings& to, std::string_view value) const;
 };
 
 std::span<const Setting> all_settings();
 
 /// Overrides each setting whose variable is set and not empty.
-void take_environment(Settings& settings);
+void take_environment(Settings& to);
 
 }  // namespace warren::config

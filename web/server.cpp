@@ -144,9 +144,9 @@ class Server::Loop {
 
   static void set_deadline(const Shared& connection) {
     connection->deadline.expires_after(patience);
-    connection->deadline.async_wait([weak = std::weak_ptr(connection)](error_code error) {
+    connection->deadline.async_wait([weak = std::weak_ptr(connection)](const error_code& error) {
       if (const Shared late = weak.lock(); late && !error) {
-        late->socket.close(error);
+        const tcp::socket closed = std::move(late->socket);
       }
     });
   }
