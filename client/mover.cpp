@@ -17,13 +17,21 @@ class Mover {
   void move(const Delivery& message) {
     const Bytes envelope = envelope_.moved(Source::envelope_bytes(message), message.queue(), {});
     // A repeat stays marked as one.
-    sender_for(message).publish(
-        {}, {.body = message.bytes(), .envelope = envelope, .redelivered = message.redelivered(), .lent = Source::claim_of(message).state.is_line_aligned()},
-        nullptr);
+    const shm::Draft draft{.body = message.bytes(),
+                           .envelope = envelope,
+                           .redelivered = message.redelivered(),
+                           .lent = Source::claim_of(message).state.is_line_aligned()};
+    const std::string_view target = target_of(message);
+    if (sender_for(target).publish({}, draft, nullptr).reached == 0) {
+      fail(Errc::full,
+           "queue {:?} skips what does not fit, so the message stays in {:?}; make room, and move "
+           "it again",
+           target, message.queue());
+    }
   }
 
  private:
-  Sender& sender_for(const Delivery& message) {
+  std::string_view target_of(const Delivery& message) const {
     const auto name = to_ != nullptr ? std::optional<std::string_view>(to_->queue->name())
                                      : message.header(dead_queue_header);
     if (!name) {
@@ -32,14 +40,18 @@ class Mover {
            "the queue to move it to",
            message.queue());
     }
-    auto known = senders_.find(*name);
+    return *name;
+  }
+
+  Sender& sender_for(std::string_view name) {
+    auto known = senders_.find(name);
     if (known == senders_.end()) {
       const Attachment to =
           to_ != nullptr ? *to_
                          : Attachment::make(from_.session,
-                                            {.verb = Verb::find_queue, .name = std::string(*name)});
-      known = senders_.try_emplace(std::string(*name), to.session, to.queue, Sender::Tenure::keep)
-                  .first;
+                                            {.verb = Verb::find_queue, .name = std::string(name)});
+      known =
+          senders_.try_emplace(std::string(name), to.session, to.queue, Sender::Tenure::keep).first;
     }
     return known->second;
   }

@@ -53,7 +53,6 @@ void sync_directory(const std::string& path) {
   }
 }
 
-/// Each new directory's name is on disk before anything in it is relied on.
 void make_directories(const fs::path& path) {
   if (std::error_code unknown; fs::exists(path, unknown) || !path.has_relative_path()) {
     return;
@@ -62,7 +61,6 @@ void make_directories(const fs::path& path) {
   if (::mkdir(path.c_str(), 0700) != 0 && errno != EEXIST) {
     throw DiskError("create", path);
   }
-  sync_directory(path.parent_path());
 }
 
 }  // namespace
@@ -114,6 +112,22 @@ void DataDirectory::open() {
 }
 
 void DataDirectory::sync() const { sync_directory(path_); }
+
+void DataDirectory::sync_parents() const {
+  const auto device_of = [](const fs::path& path) {
+    struct stat status{};
+    return ::stat(path.c_str(), &status) == 0 ? status.st_dev : 0;
+  };
+  const dev_t device = device_of(path_);
+  for (fs::path path = fs::weakly_canonical(path_); path.has_relative_path();) {
+    path = path.parent_path();
+    // Where the daemon may not write, it has made nothing.
+    if (device_of(path) != device || ::eaccess(path.c_str(), R_OK | W_OK) != 0) {
+      break;
+    }
+    sync_directory(path);
+  }
+}
 
 void DataDirectory::reset_spare() const noexcept {
   const shm::File file(::open(spare().c_str(), O_RDWR | O_CREAT | O_CLOEXEC | O_NOFOLLOW, 0600));

@@ -41,6 +41,8 @@ class DataDirectory {
   void close() noexcept { lock_.reset(); }
   /// Puts its names on disk.
   void sync() const;
+  /// Puts the names that lead to it on disk, whichever daemon made them.
+  void sync_parents() const;
   /// Gives the spare its room and no more, if the disk allows.
   void reset_spare() const noexcept;
   /// Gives the journal a second name that outlasts its replacement, and returns that.

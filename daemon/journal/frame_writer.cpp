@@ -1,6 +1,7 @@
 #include "daemon/journal/frame_writer.hpp"
 
 #include <fcntl.h>
+#include <sys/stat.h>
 
 #include <random>
 
@@ -63,6 +64,11 @@ void FrameWriter::sync() {
     throw DiskError("sync", path());
   }
   synced_ = end_;
+  // A file that somebody has deleted still takes writes and syncs.
+  struct statx status{};
+  if (::statx(file_.fd(), "", AT_EMPTY_PATH, STATX_NLINK, &status) == 0 && status.stx_nlink == 0) {
+    throw DiskError("find", path(), ENOENT);
+  }
 }
 
 void FrameWriter::install() {
@@ -74,6 +80,9 @@ void FrameWriter::install() {
   }
   synced_ = 0;
   sync();
+  if (::access(directory_.journal().c_str(), F_OK) != 0) {
+    directory_.sync_parents();
+  }
   if (::rename(directory_.spare().c_str(), directory_.journal().c_str()) != 0) {
     throw DiskError("rename", path());
   }

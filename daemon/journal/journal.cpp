@@ -91,11 +91,15 @@ shm::Time Journal::take_turn(bool is_last) {
     return due;
   }
   const shm::Time now = shm::Clock::now();
-  const bool requested = roster_.take_request();
+  // A thrifty sweep may leave acks for later, so it answers no confirm. One that took its ticket
+  // too late to be heard of here has rung for the next sweep.
+  const bool answers = roster_.take_request() || is_last || !current_;
   const shm::Ticket ticket = shm::start_sweep(board_);
   try {
-    const std::uint64_t written = sweep(requested || is_last);
-    shm::end_sweep(board_, ticket, 0);
+    const std::uint64_t written = sweep(answers);
+    if (answers) {
+      shm::end_sweep(board_, ticket, 0);
+    }
     if (std::exchange(error_, 0) != 0) {
       log_(LogLevel::info, "the journal is being written again");
     }
@@ -152,6 +156,8 @@ void Journal::install_next() {
   next_->sweep(Follower::Effort::thorough);
   next_->file().install();
   current_ = std::move(next_);
+  // If the file that was replayed turns up again, somebody has put it there.
+  board_.broker().replayed_from.store(0, shm::relaxed);
   data_.reset_spare();
 }
 
@@ -187,6 +193,9 @@ void Journal::fail_with(const std::exception& error, shm::Time started) {
   if (const int number = disk != nullptr ? disk->number() : EIO;
       std::exchange(error_, number) != number) {
     log_(LogLevel::error, "confirms fail until the journal can be written: {}", error.what());
+  }
+  if (error_ == ENOENT) {
+    data_.close();  // The directory may be gone too, and its lock with it.
   }
   const shm::Time now = shm::Clock::now();
   retry_soonest_ = now + (now - started);

@@ -75,7 +75,6 @@ void Roster::take_rings() {
 }
 
 void Roster::refresh(const OnChange& on_change) {
-  take_rings();
   read_changes(on_change);
   while (!unmapped_.empty()) {
     const shm::QueueId id = *unmapped_.begin();
@@ -95,6 +94,8 @@ void Roster::refresh(const OnChange& on_change) {
       }
     }
   }
+  // After the changes, so that what was forwarded from a queue before its removal has rung.
+  take_rings();
   if (std::exchange(rung_, false)) {
     for (auto& [id, queue] : queues_) {
       if (queue.mark.bits != 0 && shm::was_rung(*queue.segment, shm::journal_slot, queue.mark)) {
