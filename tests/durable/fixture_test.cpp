@@ -1,0 +1,131 @@
+// tests/data/journal-v1 is what `write_everything` left in the first release. Every later release
+// must find the same in it, so neither the file nor `expect_everything` may change.
+
+#include <fstream>
+
+#include "durable/journal_bytes.hpp"
+
+namespace warren::test {
+namespace {
+
+const QueueOptions every_option{.durable = true,
+                                .exclusive = false,
+                                .auto_delete = false,
+                                .overflow = Overflow::reject,
+                                .max_bytes = 4 * mib,
+                                .max_messages = 1000,
+                                .ttl = std::chrono::years(90),
+                                .max_attempts = 5,
+                                .retry_delay = 1500ms,
+                                .dead_letter = "failed",
+                                .preallocate = true};
+const QueueOptions other_values{.durable = true,
+                                .auto_delete = true,
+                                .overflow = Overflow::drop_oldest,
+                                .ttl = forever,
+                                .max_attempts = 0,
+                                .dead_letter = DeadLetter::exchange("news")};
+const QueueOptions blocking{.durable = true, .overflow = Overflow::block};
+const QueueOptions skipping{.durable = true, .overflow = Overflow::skip};
+
+/// Returns the journal, which has entries of every kind.
+std::string write_everything(Host& host) {
+  const Client mq = host.boot();
+  const Queue jobs = mq.queue("jobs", every_option);
+  const Queue plain = mq.queue("plain", blocking);
+  const Queue brief = mq.queue("brief", skipping);
+  const Queue deleted = mq.queue("deleted", durable);
+  mq.queue("other", other_values).bind(mq.fanout("news"));
+  jobs.bind(mq.topic("sites"), "*.org")
+      .bind(mq.direct("logs"), "error")
+      .bind(mq.direct("logs"), "info");
+  publish_all(jobs, {"acked", "rejected"});
+  deleted.publish("deleted");
+  mq.confirm();
+
+  mq.topic("sites").publish("example.org", "everything",
+                            {.correlation_id = "id-7",
+                             .reply_to = "replies",
+                             .content_type = "text/plain",
+                             .headers = {{"tenant", "acme"}, {"empty", ""}}});
+  std::array publishers{plain.publisher(), plain.publisher()};
+  publishers[0].publish("");
+  lend(publishers[1], "lent");
+  publishers[0].publish(noise(300));
+  jobs.unbind(mq.direct("logs"), "info");
+  deleted.remove();
+  auto consumer = jobs.consumer();
+  next(consumer).ack();
+  next(consumer).reject("no such image");
+  EXPECT_TRUE(eventually([&] { return jobs.stats().dead_lettered == 1; }));
+
+  // It is held, so that it is still there to be written however soon it expires.
+  Delivery expiring;
+  for (auto ttl = 20ms; !expiring; ttl *= 2) {
+    brief.publish("expired", {.ttl = ttl});
+    expiring = brief.consumer().try_receive();
+  }
+  host.daemon().signal(SIGTERM);
+  host.daemon().join();
+  std::string journal = host.synced_journal();
+  journal.resize(frames_of(journal).back().end + 64);
+  return journal;
+}
+
+void expect_everything(const std::string& journal) {
+  Host host(Host::image_with(journal));
+  const Client mq = host.boot();
+  std::map<std::string, QueueOptions> options;
+  for (const QueueInfo& queue : mq.queues()) {
+    options[queue.name] = queue.options;
+  }
+  EXPECT_EQ(options, (std::map<std::string, QueueOptions>{{"brief", skipping},
+                                                          {"failed", durable},
+                                                          {"jobs", every_option},
+                                                          {"other", other_values},
+                                                          {"plain", blocking}}));
+  EXPECT_EQ(mq.bindings(),
+            (std::vector<Binding>{
+                {"logs", "jobs", "error"}, {"news", "other", ""}, {"sites", "jobs", "*.org"}}));
+  EXPECT_EQ(mq.exchange("logs").type(), ExchangeType::direct);
+  EXPECT_EQ(mq.exchange("news").type(), ExchangeType::fanout);
+  EXPECT_EQ(mq.exchange("sites").type(), ExchangeType::topic);
+
+  using Pairs = decltype(Message::headers);
+  ASSERT_EQ(bodies_in(mq.queue("jobs")), Texts{"everything"});
+  const Message job = mq.queue("jobs").peek(1).at(0);
+  EXPECT_EQ((Texts{job.exchange, job.key, job.correlation_id, job.reply_to, job.content_type}),
+            (Texts{"sites", "example.org", "id-7", "replies", "text/plain"}));
+  EXPECT_EQ(job.headers, (Pairs{{"tenant", "acme"}, {"empty", ""}}));
+  EXPECT_EQ(drain(mq.queue("jobs")), Texts{"everything"});
+
+  EXPECT_EQ(mq.queue("failed").peek(1).at(0).headers, (Pairs{{"x-dead-cause", "rejected"},
+                                                             {"x-dead-reason", "no such image"},
+                                                             {"x-dead-queue", "jobs"},
+                                                             {"x-dead-attempts", "1"}}));
+  EXPECT_EQ(drain(mq.queue("failed")), Texts{"rejected"});
+
+  auto consumer = mq.queue("plain").consumer();
+  EXPECT_EQ(take(consumer, 1), Texts{""});
+  const Delivery lent = next(consumer);
+  EXPECT_EQ(lent.text(), "lent");
+  EXPECT_EQ(reinterpret_cast<std::uintptr_t>(lent.bytes().data()) % 64, 0U);
+  EXPECT_EQ(drain(consumer), Texts{noise(300)});
+
+  EXPECT_TRUE(eventually([&] { return mq.queue("brief").stats().expired == 1; }));
+}
+
+TEST(JournalFixture, OfTheFirstFormatOpensWhole) { expect_everything(read_file(JOURNAL_FIXTURE)); }
+
+// For the fixture of a new format, name a file in WARREN_KEEP_JOURNAL.
+TEST(JournalFixture, WrittenAfreshOpensTheSame) {
+  Host host;
+  const std::string journal = write_everything(host);
+  expect_everything(journal);
+  if (const char* path = std::getenv("WARREN_KEEP_JOURNAL")) {
+    std::ofstream(path) << journal;
+  }
+}
+
+}  // namespace
+}  // namespace warren::test
