@@ -41,7 +41,7 @@ target_compile_options(warren-contract PRIVATE -Werror)
 
 # Each C++ block of these pages becomes a function, which must compile without a warning.
 set(snippets "#include \"api/snippet_context.hpp\"\n")
-foreach(page patterns api)
+foreach(page patterns api durability)
   set(path ${PROJECT_SOURCE_DIR}/docs/${page}.md)
   set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${path})
   file(READ ${path} text)
