@@ -70,15 +70,20 @@ bool Follower::collect_acks(shm::Segment& queue, Effort effort, EntryWriter& ack
     return true;
   }
   bool any = std::exchange(finished_, finished) != finished;
+  // A message that waits for its retry can end early only as a drop or a dead letter.
+  const QueueStats stats = shm::stats_of(queue);
+  const std::uint64_t unacked = stats.dropped + stats.dead_lettered;
+  const bool all =
+      std::exchange(finished_unacked_, unacked) != unacked || effort == Effort::thorough;
   for (auto& [index, lane] : lanes_) {
-    any |= collect_acks(queue, index, lane, acks);
+    any |= collect_acks(queue, index, lane, all ? shm::never : start, acks);
   }
   // Only a great many messages that are held or delayed make a look long.
   rested_at_ = start + 8 * (shm::Clock::now() - start);
   return any;
 }
 
-bool Follower::collect_acks(shm::Segment& queue, std::uint32_t index, Lane& lane,
+bool Follower::collect_acks(shm::Segment& queue, std::uint32_t index, Lane& lane, shm::Time due_by,
                             EntryWriter& acks) {
   Position range{queue.id(), index};
   std::uint64_t count = 0;
@@ -89,6 +94,9 @@ bool Follower::collect_acks(shm::Segment& queue, std::uint32_t index, Lane& lane
   };
   auto block = lane.blocks.begin();
   for (; block != lane.blocks.end(); ++block) {
+    if (block->first_due > due_by) {
+      continue;
+    }
     const shm::StrayPin pin(queue.slot(shm::journal_slot), block->view, block->word);
     if (pin) {
       // Readers enter a lane's blocks in order, so nothing from here on was ever claimed.
@@ -97,9 +105,15 @@ bool Follower::collect_acks(shm::Segment& queue, std::uint32_t index, Lane& lane
       }
       queue.vouch_for(block->view);
     }
+    shm::Due first_due = shm::Due::none;
     std::erase_if(block->live, [&](const Live& live) {
-      if (pin && !block->view.record_at(live.line * shm::line_bytes)->load_state().is_over()) {
-        return false;
+      if (pin) {
+        const shm::State state = block->view.record_at(live.line * shm::line_bytes)->load_state();
+        if (!state.is_over()) {
+          const bool waits = state.phase() == shm::Phase::returned;
+          first_due = std::min(first_due, waits ? state.due() : shm::Due::now);
+          return false;
+        }
       }
       if (const std::uint64_t number = block->first + live.index; number != range.number + count) {
         end_range();
@@ -110,6 +124,7 @@ bool Follower::collect_acks(shm::Segment& queue, std::uint32_t index, Lane& lane
       live_units_ -= live.units;
       return true;
     });
+    block->first_due = shm::time_of(first_due);
   }
   end_range();
   lane.blocks.erase(std::remove_if(lane.blocks.begin(), block,
@@ -123,11 +138,12 @@ void Follower::remember(Lane& lane, const shm::LaneWalk::Step& step, std::size_t
     lane.blocks.push_back({step.block, step.word, step.number, {}});
   }
   Block& block = lane.blocks.back();
-  const Live live{
-      static_cast<std::uint16_t>((step.message.record().bytes() - step.block.data) / shm::line_bytes),
-      static_cast<std::uint16_t>(step.number - block.first),
-      static_cast<std::uint32_t>(bytes / unit_bytes + 1)};
+  const Live live{static_cast<std::uint16_t>((step.message.record().bytes() - step.block.data) /
+                                             shm::line_bytes),
+                  static_cast<std::uint16_t>(step.number - block.first),
+                  static_cast<std::uint32_t>(bytes / unit_bytes + 1)};
   block.live.push_back(live);
+  block.first_due = {};
   live_units_ += live.units;
 }
 

@@ -58,6 +58,8 @@ class Follower {
     shm::ChunkWord word;
     std::uint64_t first;
     std::vector<Live> live;
+    /// If those all wait for a retry, none can be acked before this.
+    shm::Time first_due{};
   };
   struct Lane {
     explicit Lane(std::uint32_t index) : walk(index) {}
@@ -67,12 +69,15 @@ class Follower {
     std::deque<Block> blocks;
   };
 
-  bool collect_acks(shm::Segment& queue, std::uint32_t index, Lane& lane, EntryWriter& acks);
+  /// Leaves out the blocks in which nothing is due by `due_by`.
+  bool collect_acks(shm::Segment& queue, std::uint32_t index, Lane& lane, shm::Time due_by,
+                    EntryWriter& acks);
   void remember(Lane& lane, const shm::LaneWalk::Step& step, std::size_t bytes);
 
   std::map<std::uint32_t, Lane> lanes_;
   std::uint64_t live_units_ = 0;
   std::uint64_t finished_ = 0;
+  std::uint64_t finished_unacked_ = 0;
   shm::Time rested_at_{};
 };
 

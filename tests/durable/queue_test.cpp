@@ -129,6 +129,35 @@ TEST_F(DurableQueue, ForgetsWhatWasPurgedOrPushedOut) {
   EXPECT_EQ(bodies_of("newest"), (Texts{"2", "3"}));
 }
 
+TEST_F(DurableQueue, ForgetsADelayedMessageHoweverItEnds) {
+  const Queue jobs = mq.queue("jobs", durable);
+  auto consumer = jobs.consumer();
+  // The ack has the journal look at the block, and find only messages that wait.
+  const auto delay = [&](Timeout time) {
+    publish_all(jobs, {"acked", "delayed"});
+    mq.confirm();
+    Delivery first = next(consumer);
+    next(consumer).retry(time);
+    first.ack();
+    mq.confirm();
+  };
+  const auto stored = [&] {
+    mq.confirm();
+    return stored_bodies(host.synced_journal(), "jobs");
+  };
+  delay(50ms);
+  take(consumer, 1);
+  EXPECT_EQ(stored(), Texts());
+
+  delay(1h);
+  jobs.publish("later");
+  EXPECT_EQ(stored(), (Texts{"delayed", "later"}));
+  take(consumer, 1);
+  EXPECT_EQ(stored(), Texts{"delayed"});
+  jobs.purge();
+  EXPECT_EQ(stored(), Texts());
+}
+
 TEST_F(DurableQueue, KeepsBodiesAndLoansOfEverySize) {
   auto publisher = mq.queue("jobs", durable).publisher();
   Texts sent;
