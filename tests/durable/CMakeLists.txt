@@ -13,7 +13,10 @@ warren_add_tests(warren-durable-tests
   LIBRARIES warren-test-messages warren-test-hazards warren::broker warren_internal rapidcheck
   TIMEOUT 600)
 add_dependencies(warren-durable-tests warren-test-gate)
+if(WARREN_SANITIZE)
+  set(FAKETIME_LIBRARY "")  # it upsets a sanitizer's run time, so its tests are skipped
+endif()
 target_compile_definitions(warren-durable-tests PRIVATE
   GATE_LIBRARY="$<TARGET_FILE:warren-test-gate>"
-  FAKETIME_LIBRARY="$<$<NOT:$<BOOL:${WARREN_SANITIZE}>>:${FAKETIME_LIBRARY}>"
+  FAKETIME_LIBRARY="${FAKETIME_LIBRARY}"
   JOURNAL_FIXTURE="${PROJECT_SOURCE_DIR}/tests/data/journal-v1")
