@@ -10,27 +10,24 @@ class Compaction : public HostTest {
     old = next(consumer);
   }
 
-  /// Has the journal write this much, and acks it all.
-  void churn(std::size_t mebibytes) {
-    const std::string body = noise(16 * kib);
-    for (; mebibytes > 0; --mebibytes) {
-      publish_all(jobs, Texts(64, body));
-      mq.confirm();
-      take(consumer, 64);
-      largest = std::max(largest, size());
-    }
+  /// Has the journal write messages, and acks them. By default that calls for a compaction.
+  void waste(std::size_t count = 1, std::size_t bytes = 3 * mib) {
+    publish_all(jobs, Texts(count, noise(bytes)));
+    mq.confirm();
+    take(consumer, count);
   }
   std::size_t size() const { return std::filesystem::file_size(host.journal()); }
 
   Queue jobs = mq.queue("jobs", {.durable = true, .max_attempts = 7}).bind(mq.topic("sites"), "#");
   Consumer consumer = jobs.consumer();
   Delivery old;
-  std::size_t largest = 0;
 };
 
 TEST_F(Compaction, KeepsTheJournalSmallThoughOneOldMessageStays) {
-  churn(60);
-  EXPECT_LT(largest, 24 * mib);
+  for (int mebibytes = 0; mebibytes < 60; ++mebibytes) {
+    waste(64, 16 * kib);
+    ASSERT_LT(size(), 24 * mib);
+  }
   EXPECT_TRUE(eventually([&] { return size() < 2 * mib; })) << size();
   confirm_and_reboot();
   EXPECT_EQ(bodies_of("jobs"), Texts{"old"});
@@ -39,7 +36,7 @@ TEST_F(Compaction, KeepsTheJournalSmallThoughOneOldMessageStays) {
 }
 
 TEST_F(Compaction, StillHearsOfTheAckOfAMessageThatItCarriedOver) {
-  churn(3);
+  waste();
   ASSERT_TRUE(eventually([&] { return size() < mib; }));
   old.ack();
   confirm_and_reboot();
@@ -58,7 +55,7 @@ TEST_F(Compaction, FollowsTheDeletionOfABacklog) {
 TEST_F(Compaction, ThatFailsLeavesConfirmsWorking) {
   mq.confirm();
   host.disk().fail(Disk::calls(DiskCall::Kind::sync, "spare"), ENOSPC);
-  churn(3);
+  waste();
   ASSERT_TRUE(eventually([&] { return host.has_logged("cannot compact"); }));
   jobs.publish("new");
   confirm_and_reboot();
@@ -68,9 +65,7 @@ TEST_F(Compaction, ThatFailsLeavesConfirmsWorking) {
 TEST_F(Compaction, WhoseRenameIsNotSyncedConfirmsNothingInTheNewFile) {
   mq.confirm();
   host.disk().fail(Disk::calls(DiskCall::Kind::sync_directory), EIO);
-  jobs.publish(noise(2 * mib));
-  mq.confirm();
-  take(consumer, 1);
+  waste();
   ASSERT_TRUE(eventually([&] { return host.disk().failures() != 0; }));
   jobs.publish("new");
   EXPECT_ERROR(mq.confirm(), Errc::storage, "Input/output error");

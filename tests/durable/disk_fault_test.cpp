@@ -132,6 +132,7 @@ using SlowDisk = FailingDisk;
 
 TEST_F(SlowDisk, StallsNeitherDeliveryNorDeclaresNorReaping) {
   const Queue small = mq.queue("small", {.durable = true, .max_bytes = mib});
+  mq.confirm();
   Child holder([&](const Channel& test) {
     const Client own = host.connect();
     const Queue replies = own.private_queue();

@@ -54,7 +54,7 @@ TEST_F(Expiry, HoldsForEveryWayToPublishAndToReceive) {
   Texts seen;
   publish_round();
   std::array<Delivery, 16> batch;
-  for (auto consumer = jobs.consumer(); const std::size_t count = consumer.try_receive(batch);) {
+  while (const std::size_t count = jobs.consumer().try_receive(batch)) {
     for (Delivery& message : std::span(batch).first(count)) {
       seen.emplace_back(message.text());
       message.ack();
@@ -96,7 +96,8 @@ TEST_F(Expiry, SparesAHeldMessageUntilItComesBack) {
   for (; !(held = consumer.try_receive()); ttl *= 2) {
     jobs.publish("1", {.ttl = ttl});
   }
-  const std::size_t before = jobs.stats().expired;
+  const std::size_t before = jobs.stats().published - 1;
+  ASSERT_TRUE(has_expired(jobs, before));
   std::this_thread::sleep_for(ttl);
   EXPECT_EQ(held.text(), "1");
   EXPECT_EQ(jobs.stats().expired, before);

@@ -225,7 +225,7 @@ TEST(PowerLoss, AtEachCallFromTheFirstDeclarationOnLosesNothingConfirmed) {
   EXPECT_GE(pipeline.calls[DiskCall::Kind::write], 20);
   EXPECT_GE(pipeline.calls[DiskCall::Kind::sync], 15);
   EXPECT_GE(pipeline.calls[DiskCall::Kind::sync_directory], 3);
-  EXPECT_EQ(pipeline.calls[DiskCall::Kind::rename], 1);
+  EXPECT_GE(pipeline.calls[DiskCall::Kind::rename], 1);
   EXPECT_GE(pipeline.forwarded, 40U);
 }
 

@@ -279,6 +279,7 @@ TEST_F(DurableQueue, LosesNothingThatAFastWorkerForwards) {
   publish_all(stages[2], numbers(0, count - 1));
   mq.confirm();
   std::vector<std::string> journals;
+  // This ignores nothing, and only takes copies of the file.
   host.disk().ignore([&](const DiskCall& call) {
     if (call.kind == DiskCall::Kind::sync && journals.size() < 12) {
       journals.push_back(read_file(host.journal()));
