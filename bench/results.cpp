@@ -99,11 +99,13 @@ Section summarise(const Trial& trial, std::span<const Outcome> outcomes) {
 Section summarise(const Survey& survey, std::span<const double> values) {
   Section section{survey.name, survey.about};
   for (std::size_t i = 0; i < survey.figures.size(); ++i) {
-    const auto& [name, unit, target] = survey.figures[i];
+    const auto& [name, unit, target, against] = survey.figures[i];
     section.findings.push_back({.subject = name,
                                 .regime = "",
                                 .unit = unit,
                                 .value = values[i],
+                                .against = against ? survey.figures[*against].name : "",
+                                .baseline = against ? values[*against] : 0,
                                 .upper = target.upper,
                                 .limit = target.near});
   }

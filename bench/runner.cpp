@@ -12,22 +12,30 @@
 namespace bench {
 namespace {
 
+/// The files of one trial: a directory in memory, and one on disk that its daemons find as their
+/// default for journals.
 class PrivateDirectory {
  public:
   PrivateDirectory() {
-    checked(mkdtemp(path_.data()) == nullptr ? -1 : 0, "making a directory in /dev/shm");
+    for (std::string* path : {&path_, &disk_}) {
+      checked(mkdtemp(path->data()) == nullptr ? -1 : 0, "making a private directory");
+    }
+    unsetenv("WARREN_DATA");
+    setenv("XDG_STATE_HOME", disk_.c_str(), 1);
   }
   PrivateDirectory(const PrivateDirectory&) = delete;
   PrivateDirectory& operator=(const PrivateDirectory&) = delete;
   ~PrivateDirectory() {
     std::error_code ignored;
     std::filesystem::remove_all(path_, ignored);
+    std::filesystem::remove_all(disk_, ignored);
   }
 
   std::filesystem::path path() const { return path_; }
 
  private:
   std::string path_ = "/dev/shm/warren-bench-XXXXXX";
+  std::string disk_ = "/var/tmp/warren-bench-XXXXXX";
 };
 
 void invite_peers(Trial& trial, const PeerSettings& settings) {
@@ -105,8 +113,8 @@ Programme choose(const Settings& settings) {
       }
     }
   }
-  for (const auto group : {crowd_surveys, capacity_surveys}) {
-    std::ranges::copy_if(group(), std::back_inserter(programme.surveys), [&](const Survey& survey) {
+  for (const auto& group : {crowd_surveys(), capacity_surveys(), durable_surveys(settings.peers)}) {
+    std::ranges::copy_if(group, std::back_inserter(programme.surveys), [&](const Survey& survey) {
       return std::regex_search(survey.name, only);
     });
   }

@@ -19,6 +19,12 @@
 
 namespace bench {
 
+double seconds_of(auto work) {
+  const Nanos start = now();
+  work();
+  return seconds(now() - start);
+}
+
 /// Times each call of `round_trip` with one reading of the clock, whose cost the report takes off.
 void time_each(Slice& slice, auto round_trip, Nanos gap = 0ns) {
   Nanos before = now();

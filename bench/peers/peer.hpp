@@ -24,6 +24,13 @@ inline std::map<std::string, Peer, std::less<>>& peers() {
   return all;
 }
 
+/// Publishes durably until `end`, with at most `window` messages unconfirmed. It returns how many,
+/// once all are confirmed.
+using ConfirmedRun = std::function<std::size_t(std::size_t window, Nanos end)>;
+
+/// Connects to RabbitMQ and makes a durable queue. Null unless this build has that peer.
+inline ConfirmedRun (*confirming_rabbitmq)(const Channel&, const PeerSettings&) = nullptr;
+
 inline bool enrol(const char* name, Peer peer) { return peers().emplace(name, peer).second; }
 
 }  // namespace bench

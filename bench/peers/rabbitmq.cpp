@@ -4,6 +4,7 @@
 #include <amqp.h>
 #include <amqp_tcp_socket.h>
 
+#include <set>
 #include <stdexcept>
 
 #include "peers/peer.hpp"
@@ -79,6 +80,64 @@ class Receiver {
   Connection connection_;
 };
 
+/// Persistent messages to a durable classic queue, which this release of RabbitMQ syncs before it
+/// confirms.
+class Confirming {
+ public:
+  Confirming(const Channel& channel, std::uint16_t port)
+      : connection_(log_in(port)), queue_(channel.name), draft_(channel), payload_(channel.work) {
+    expect(amqp_queue_declare(connection_.get(), amqp_channel, name(), /*passive=*/0, /*durable=*/1,
+                              /*exclusive=*/0, /*auto_delete=*/0, amqp_empty_table) != nullptr,
+           "declare a durable queue");
+    expect(amqp_confirm_select(connection_.get(), amqp_channel) != nullptr, "turn confirms on");
+  }
+  Confirming(Confirming&&) = delete;
+  ~Confirming() { amqp_queue_delete(connection_.get(), amqp_channel, name(), 0, 0); }
+
+  std::size_t run(std::size_t window, Nanos end) {
+    amqp_basic_properties_t persistent{};
+    persistent._flags = AMQP_BASIC_DELIVERY_MODE_FLAG;
+    persistent.delivery_mode = AMQP_DELIVERY_PERSISTENT;
+    std::size_t sent = 0;
+    for (; sent == 0 || now() < end; await_confirms(window - 1)) {
+      const std::span body = draft_.write(payload_);
+      expect(amqp_basic_publish(connection_.get(), amqp_channel, amqp_empty_bytes, name(), 0, 0,
+                                &persistent, {body.size(), body.data()}) == 0,
+             "publish");
+      unconfirmed_.insert(unconfirmed_.end(), ++sent);
+    }
+    await_confirms(0);
+    return sent;
+  }
+
+ private:
+  amqp_bytes_t name() { return {queue_.size(), queue_.data()}; }
+
+  void await_confirms(std::size_t until_left) {
+    for (amqp_frame_t frame; unconfirmed_.size() > until_left;) {
+      amqp_maybe_release_buffers(connection_.get());
+      expect(amqp_simple_wait_frame(connection_.get(), &frame) == 0 &&
+                 frame.frame_type == AMQP_FRAME_METHOD &&
+                 frame.payload.method.id == AMQP_BASIC_ACK_METHOD,
+             "get a confirm");
+      const auto& ack = *static_cast<amqp_basic_ack_t*>(frame.payload.method.decoded);
+      unconfirmed_.erase(unconfirmed_.lower_bound(ack.multiple != 0 ? 0 : ack.delivery_tag),
+                         unconfirmed_.upper_bound(ack.delivery_tag));
+    }
+  }
+
+  Connection connection_;
+  std::string queue_;
+  Draft draft_;
+  Payload payload_;
+  std::set<std::uint64_t> unconfirmed_;
+};
+
+ConfirmedRun confirming(const Channel& channel, const PeerSettings& settings) {
+  return std::bind_front(&Confirming::run,
+                         std::make_shared<Confirming>(channel, settings.rabbitmq_port));
+}
+
 std::optional<Contender> contender(const Work& work, const PeerSettings& settings) {
   if (settings.rabbitmq_port == 0) {
     return std::nullopt;
@@ -86,7 +145,7 @@ std::optional<Contender> contender(const Work& work, const PeerSettings& setting
   return threaded(contender_of<Ends<Sender, Receiver>>(work, nullptr, settings.rabbitmq_port));
 }
 
-const bool enrolled = enrol("rabbitmq", contender);
+const bool enrolled = (confirming_rabbitmq = confirming, enrol("rabbitmq", contender));
 
 }  // namespace
 }  // namespace bench

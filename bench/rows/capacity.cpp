@@ -13,12 +13,6 @@ namespace {
 
 namespace fs = std::filesystem;
 
-double seconds_of(auto work) {
-  const Nanos start = now();
-  work();
-  return seconds(now() - start);
-}
-
 double millions_a_second(std::size_t count, double time) {
   return static_cast<double>(count) / time / 1e6;
 }

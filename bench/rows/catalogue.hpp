@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "method/contender.hpp"
+#include "peers/peer.hpp"
 
 namespace bench {
 
@@ -61,6 +62,8 @@ struct Figure {
   std::string name;
   std::string unit;
   Target target{};
+  /// An earlier figure, if the target is for the ratio to that.
+  std::optional<std::size_t> against{};
 };
 
 /// Where a survey runs, and how large it is.
@@ -81,7 +84,7 @@ struct Survey {
   std::string about;
   std::vector<Figure> figures;
   /// Returns a value for each figure.
-  std::vector<double> (*measure)(const Site&);
+  std::function<std::vector<double>(const Site&)> measure;
 };
 
 /// A size as a row's name has it, such as "64KiB" or "64KiB+8".
@@ -96,5 +99,6 @@ std::vector<Trial> routing_trials();
 std::vector<Trial> cliff_trials();
 std::vector<Survey> capacity_surveys();
 std::vector<Survey> crowd_surveys();
+std::vector<Survey> durable_surveys(const PeerSettings& settings);
 
 }  // namespace bench

@@ -14,8 +14,7 @@ inline std::filesystem::path broker_dir(const std::filesystem::path& dir) { retu
 /// Starts the `warrend` that was built beside this program. Clients wait for it on their own.
 inline Process start_warrend(const std::filesystem::path& dir, std::span<const Work> = {}) {
   const auto program = std::filesystem::read_symlink("/proc/self/exe").replace_filename("warrend");
-  return Process::exec({program, "--dir", broker_dir(dir)},
-                       {"WARREN_DATA=" + (dir / "data").string()}, dir / "warrend.log");
+  return Process::exec({program, "--dir", broker_dir(dir)}, {}, dir / "warrend.log");
 }
 
 }  // namespace bench

@@ -58,6 +58,21 @@ Trial round_trip() {
           spinning};
 }
 
+struct ConsumingDurable : Consuming {
+  explicit ConsumingDurable(const Channel& channel)
+      : Consuming(connect(channel).queue(channel.name, {.durable = true}).consumer()) {}
+};
+
+Trial durable_round_trip() {
+  return {"durable-round-trip",
+          "32 B round trips through durable queues, not waiting for confirms",
+          4s,
+          {{"warren", through_warren(spinning)},
+           {"durable",
+            through_warren<Publishing, ConsumingDurable>(spinning),
+            {{p50, "warren", at_most(1.3)}}}}};
+}
+
 Trial calls() {
   return {"calls",
           "32 B calls to a responder under run(), beside a plain round trip",
@@ -126,7 +141,8 @@ Trial loans() {
 }  // namespace
 
 std::vector<Trial> latency_trials() {
-  return {round_trip(), calls(), one_consumer_on_many(), after_idle(), one_core(), loans()};
+  return {round_trip(), durable_round_trip(), calls(), one_consumer_on_many(),
+          after_idle(), one_core(),           loans()};
 }
 
 }  // namespace bench
