@@ -21,7 +21,10 @@ set_source_files_properties(${shm_sources} PROPERTIES UNITY_GROUP shm)
 add_library(warren::warren ALIAS warren_client)
 set_target_properties(warren_client PROPERTIES EXPORT_NAME warren OUTPUT_NAME warren)
 target_compile_features(warren_client PUBLIC cxx_std_20)
-target_compile_options(warren_client PRIVATE -fno-semantic-interposition)
+# In so large a unit g++ uses up its budget for inlining, so the message path's entry points are
+# marked `flatten`, and the slow paths under them `noinline`.
+target_compile_options(warren_client PRIVATE -fno-semantic-interposition
+                       $<$<CXX_COMPILER_ID:GNU>:-fno-tree-slp-vectorize>)
 target_include_directories(warren_client PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>)
 target_link_libraries(warren_client PUBLIC Threads::Threads
                                     PRIVATE $<BUILD_INTERFACE:warren_internal>)

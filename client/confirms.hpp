@@ -31,7 +31,7 @@ class PendingConfirms {
   }
   shm::Time first_deadline() const noexcept { return first_deadline_; }
   /// Calls the callback of one that has an outcome or has timed out, if there is one.
-  bool conclude_one();
+  [[gnu::noinline]] bool conclude_one();
 
  private:
   static constexpr shm::Ticket none{~std::uint64_t{0}};

@@ -43,7 +43,7 @@ void Delivery::abandon() noexcept {
   });
 }
 
-void Delivery::ack() {
+[[gnu::flatten]] void Delivery::ack() {
   check();
   Source::ack(*this);
 }
@@ -105,7 +105,7 @@ unsigned Delivery::attempt() const {
 
 std::size_t Delivery::reply(Bytes body) const {
   check();
-  return Source::reply(*this, body, nullptr);
+  return Source::try_answer(*this, body) ? 1 : Source::reply(*this, body, nullptr);
 }
 
 std::size_t Delivery::reply(Bytes body, const PublishOptions& options) const {

@@ -232,7 +232,7 @@ Wait Dispatcher::wait() const noexcept {
   return waits_[shm::raw(Wait::adaptive)] != 0 ? Wait::adaptive : Wait::sleep;
 }
 
-void Dispatcher::run() {
+[[gnu::flatten]] void Dispatcher::run() {
   Turn::refuse_nesting(*this);
   const Turn turn(*this, Turn::If::busy_too);
   while (!session_->stopped()) {
@@ -249,7 +249,7 @@ void Dispatcher::run() {
   dismiss_all();
 }
 
-std::size_t Dispatcher::poll(std::size_t max) {
+[[gnu::flatten]] std::size_t Dispatcher::poll(std::size_t max) {
   Turn::refuse_nesting(*this);
   const Turn turn(*this, Turn::If::free);
   if (!turn) {

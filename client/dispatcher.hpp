@@ -37,18 +37,18 @@ class Dispatcher : public ForkBound {
   /// Calls one handler or callback if there is something for it.
   bool step();
   void deliver(Delivery& delivery);
-  bool expire_call();
+  [[gnu::noinline]] bool expire_call();
   bool has_other_work() const noexcept;
   shm::Time first_deadline() const noexcept {
     return std::min(calls_.first_deadline(), confirms_.first_deadline());
   }
-  void read_inbox(bool running);
+  [[gnu::noinline]] void read_inbox(bool running);
   void admit(const std::shared_ptr<Subscriber>& subscriber);
   void dismiss(Subscriber& subscriber);
-  void lose(Subscriber& subscriber, const Error& error);
-  void dismiss_all();
+  [[gnu::noinline]] void lose(Subscriber& subscriber, const Error& error);
+  [[gnu::noinline]] void dismiss_all();
   Wait wait() const noexcept;
-  void update_descriptor();
+  [[gnu::noinline]] void update_descriptor();
 
   std::shared_ptr<Session> session_;
   std::shared_ptr<Inbox> inbox_;

@@ -1,85 +1,116 @@
 #include "client/envelope.hpp"
 
 #include "client/protocol.hpp"
-#include "shm/directory.hpp"
 #include "shm/fail.hpp"
+#include "shm/producer.hpp"
 
 namespace warren::detail {
 
-void EnvelopeWriter::add(Field field, std::string_view text) {
-  bytes_ += static_cast<char>(field);
-  bytes_ += static_cast<char>(text.size());
-  bytes_ += text;
+namespace {
+
+constexpr std::size_t field_bytes = 2;
+constexpr std::size_t header_bytes = field_bytes + length_bytes;
+
+// Each writes where there is room, and returns the end.
+std::byte* put(std::byte* at, Bytes bytes) noexcept {
+  shm::copy_bytes(at, bytes);
+  return at + bytes.size();
+}
+std::byte* put(std::byte* at, Field field, std::string_view text) noexcept {
+  at[0] = static_cast<std::byte>(field);
+  at[1] = static_cast<std::byte>(text.size());
+  return put(at + field_bytes, text);
+}
+std::byte* put(std::byte* at, const Header& header) noexcept {
+  at = put(at, Field::header, header.name);
+  return put(put(at, bytes_of(static_cast<std::uint32_t>(header.value.size()))), header.value);
 }
 
-void EnvelopeWriter::add_value(std::string_view value) {
-  bytes_ += shm::object_bytes(static_cast<std::uint32_t>(value.size()));
-  bytes_ += value;
-}
-
-Bytes EnvelopeWriter::route(std::string_view exchange, std::string_view key) {
-  bytes_.clear();
-  add(Field::exchange, exchange);
-  add(Field::key, key);
-  return bytes_ += '\0';
-}
-
-Bytes EnvelopeWriter::properties(Bytes route, const PublishOptions& options) {
-  bytes_.clear();
-  if (!route.empty()) {
-    bytes_.append(reinterpret_cast<const char*>(route.data()), route.size() - 1);
-  }
+/// The length of all their text, which this checks against the limits.
+std::size_t measure(const PublishOptions& options) {
   std::size_t total = 0;
-  const auto add_text = [&](Field field, const char* kind, std::string_view text) {
-    if (text.size() > shm::max_name_bytes) {
+  const auto add = [&](const char* kind, std::string_view text) {
+    if (text.size() > shm::max_name_bytes) [[unlikely]] {
       check_length(kind, text);
     }
-    if (!text.empty() || field == Field::header) {
-      add(field, text);
-      total += text.size();
-    }
+    total += text.size();
   };
-  add_text(Field::correlation_id, "correlation_id", options.correlation_id);
-  add_text(Field::reply_to, "reply_to", options.reply_to);
-  add_text(Field::content_type, "content_type", options.content_type);
+  add("correlation_id", options.correlation_id);
+  add("reply_to", options.reply_to);
+  add("content_type", options.content_type);
   if (options.headers.size() > shm::max_headers) {
     fail(Errc::too_large, "a message has {} headers; move data to the body to leave at most {}",
          options.headers.size(), shm::max_headers);
   }
   for (const auto& [name, value] : options.headers) {
-    add_text(Field::header, "header name", name);
+    add("header name", name);
     total += value.size();
     if (total > shm::max_properties_bytes) {
       fail(Errc::too_large,
            "with header {:?}, a message's properties and headers pass the limit of {}; move data "
            "to the body",
-           name, size_text(shm::max_properties_bytes));
+           std::string(name), size_text(shm::max_properties_bytes));
     }
-    add_value(value);
   }
-  return bytes_ += '\0';
+  return total;
+}
+
+}  // namespace
+
+std::byte* EnvelopeWriter::start(std::size_t bytes) {
+  if (bytes >= bytes_.size()) [[unlikely]] {
+    bytes_.resize(2 * bytes + 1);
+  }
+  return bytes_.data();
+}
+
+Bytes EnvelopeWriter::finish(std::byte* at) noexcept {
+  *at = static_cast<std::byte>(Field::end);
+  return {bytes_.data(), static_cast<std::size_t>(at + 1 - bytes_.data())};
+}
+
+[[gnu::flatten]] Bytes EnvelopeWriter::route(std::string_view exchange, std::string_view key) {
+  std::byte* at = start(2 * field_bytes + exchange.size() + key.size());
+  return finish(put(put(at, Field::exchange, exchange), Field::key, key));
+}
+
+[[gnu::flatten]] Bytes EnvelopeWriter::properties(Bytes route, const PublishOptions& options) {
+  std::byte* at = start(route.size() + 3 * field_bytes + options.headers.size() * header_bytes +
+                        measure(options));
+  at = route.empty() ? at : put(at, route) - 1;
+  const auto add = [&](Field field, std::string_view text) {
+    at = text.empty() ? at : put(at, field, text);
+  };
+  add(Field::correlation_id, options.correlation_id);
+  add(Field::reply_to, options.reply_to);
+  add(Field::content_type, options.content_type);
+  for (const Header& header : options.headers) {
+    at = put(at, header);
+  }
+  return finish(at);
 }
 
 Bytes EnvelopeWriter::moved(std::span<const std::byte> envelope, std::string_view from,
                             const Headers& death) {
-  bytes_.clear();
-  if (!EnvelopeReader(envelope).find(Field::key)) {
-    add(Field::key, from);
+  // The last fields of a damaged envelope may be headers without their lengths.
+  std::size_t bytes = envelope.size() + 2 * length_bytes + field_bytes + from.size();
+  for (const auto& [name, value] : death) {
+    bytes += header_bytes + name.size() + value.size();
   }
+  std::byte* at = start(bytes);
+  at = EnvelopeReader(envelope).find(Field::key) ? at : put(at, Field::key, from);
   EnvelopeReader reader(envelope);
   for (Field field = reader.next(); field != Field::end; field = reader.next()) {
     if (field != Field::header) {
-      add(field, reader.current_.name);
+      at = put(at, field, reader.current_.name);
     } else if (!reader.current_.name.starts_with(dead_prefix)) {
-      add(field, reader.current_.name);
-      add_value(reader.current_.value);
+      at = put(at, reader.current_);
     }
   }
-  for (const auto& [name, value] : death) {
-    add(Field::header, name);
-    add_value(value);
+  for (const Header& header : death) {
+    at = put(at, header);
   }
-  return bytes_ += '\0';
+  return finish(at);
 }
 
 std::string_view EnvelopeReader::take(std::size_t bytes) noexcept {

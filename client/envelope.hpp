@@ -7,8 +7,8 @@
 #include <cstdint>
 #include <optional>
 #include <span>
-#include <string>
 #include <string_view>
+#include <vector>
 #include <warren/bytes.hpp>
 #include <warren/options.hpp>
 
@@ -49,10 +49,11 @@ class EnvelopeWriter {
   Bytes moved(std::span<const std::byte> envelope, std::string_view from, const Headers& death);
 
  private:
-  void add(Field field, std::string_view text);
-  void add_value(std::string_view value);
+  /// Makes room for so many bytes and the final zero.
+  std::byte* start(std::size_t bytes);
+  Bytes finish(std::byte* at) noexcept;
 
-  std::string bytes_;
+  std::vector<std::byte> bytes_;
 };
 
 class EnvelopeReader {

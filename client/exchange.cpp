@@ -9,14 +9,17 @@ using detail::Sender;
 
 namespace {
 
-std::size_t publish_to(detail::ExchangeHandle& exchange, std::string_view key, Bytes body,
-                       const PublishOptions* options) {
+[[gnu::flatten]] std::size_t publish_to(detail::ExchangeHandle& exchange, std::string_view key,
+                                        Bytes body, const PublishOptions* options) {
   return exchange.senders.with(
       [&] {
         return std::make_unique<Sender>(exchange.context.session, exchange.name, "",
-                                        Sender::Tenure::borrow);
+                                        Sender::Tenure::earn);
       },
-      [&](Sender& sender) { return sender.publish(key, {body}, options).reached; });
+      [&](Sender& sender) {
+        return options == nullptr ? sender.publish(key, body)
+                                  : sender.publish_slowly(key, body, options);
+      });
 }
 
 }  // namespace
@@ -34,7 +37,7 @@ std::size_t Exchange::publish(std::string_view key, Bytes body,
 
 Publisher Exchange::publisher(std::string_view key) const {
   return Publisher(
-      detail::make_fork_bound<Sender>(handle().context.session, name(), key, Sender::streaming()));
+      detail::make_fork_bound<Sender>(handle().context.session, name(), key, Sender::Tenure::keep));
 }
 
 Queue Exchange::subscribe(const Keys& keys, const QueueOptions& options) const {

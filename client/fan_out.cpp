@@ -8,21 +8,6 @@ namespace {
 
 using Outlets = std::span<Outlet* const>;
 
-bool try_append(Outlets outlets, const shm::Draft& draft) {
-  for (Outlet* outlet : outlets) {
-    if (!outlet->producer.hold_lane() || !outlet->producer.can_append(draft)) {
-      return false;
-    }
-  }
-  for (Outlet* outlet : outlets) {
-    outlet->producer.append(draft);
-  }
-  for (Outlet* outlet : outlets) {
-    outlet->producer.notify();
-  }
-  return true;
-}
-
 bool is_skipped(const Refusal& refusal, Skip skip) {
   if (refusal.code == Errc::not_found) {
     return skip.deleted;
@@ -72,7 +57,7 @@ Sent commit(Outlets outlets, const shm::Draft& draft) {
   return sent;
 }
 
-void cancel(Outlets outlets) {
+[[gnu::noinline]] void cancel(Outlets outlets) {
   for (Outlet* outlet : outlets) {
     outlet->producer.cancel();
   }
@@ -87,11 +72,30 @@ Refusal refusal_for(const Outlet& outlet, shm::Room room) noexcept {
   return {room == shm::Room::deleted ? Errc::not_found : Errc::full, outlet.queue.get(), room};
 }
 
+[[gnu::flatten]] bool try_append_to_all(Outlets outlets, Bytes body, Bytes envelope) {
+  const shm::Draft draft{body, envelope};
+  try {
+    for (Outlet* outlet : outlets) {
+      if (!outlet->producer.hold_lane() || !outlet->producer.can_append(draft)) [[unlikely]] {
+        cancel(outlets);
+        return false;
+      }
+    }
+    for (Outlet* outlet : outlets) {
+      outlet->producer.append(draft);
+    }
+    for (Outlet* outlet : outlets) {
+      outlet->producer.notify();
+    }
+    return true;
+  } catch (...) {
+    cancel(outlets);
+    throw;
+  }
+}
+
 Sent fan_out(Outlets outlets, const shm::Draft& draft, Skip skip) {
   try {
-    if (!draft.lent && try_append(outlets, draft)) [[likely]] {
-      return {outlets.size()};
-    }
     if (const Refusal refusal = reserve(outlets, draft, skip)) {
       cancel(outlets);
       return {0, refusal};

@@ -22,6 +22,10 @@ struct Sent {
 /// waits, and holds nothing afterwards.
 Sent fan_out(std::span<Outlet* const> outlets, const shm::Draft& draft, Skip skip);
 
+/// The same for the usual case, in which a small message fits each queue's open block. If it does
+/// not, this returns false and has done nothing.
+bool try_append_to_all(std::span<Outlet* const> outlets, Bytes body, Bytes envelope);
+
 Refusal refusal_for(const Outlet& outlet, shm::Room room) noexcept;
 
 }  // namespace warren::detail

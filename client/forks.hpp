@@ -10,9 +10,9 @@
 
 namespace warren::detail {
 
-[[noreturn]] void fail_inherited();
+[[noreturn, gnu::noinline]] void fail_inherited();
 /// For a handle that is empty because it was moved from, or never made.
-[[noreturn]] void fail_empty(const char* type);
+[[noreturn, gnu::noinline]] void fail_empty(const char* type);
 
 /// Keeps an inherited object reachable, and so no leak, for the rest of the process.
 void entomb(const void* object) noexcept;

@@ -45,7 +45,7 @@ class Inbox {
     }
   }
   /// Later letters are dropped. Subscribers keep the inbox alive, so it may not keep them.
-  void close() {
+  [[gnu::noinline]] void close() {
     {
       const std::lock_guard lock(closing_);
       closed_ = true;

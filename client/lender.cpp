@@ -47,12 +47,13 @@ Lent* Lender::lend(std::span<Outlet* const> outlets, std::size_t bytes, Refusal&
       }
     }
   }
-  if (first == nullptr) {
+  // A small loan is copied into the lane anyway, so where that has room it needs no extent.
+  if (first == nullptr || first->producer.can_copy_loan(bytes)) {
     if (bytes > session_.board().memory_limit()) {
       fail(Errc::too_large, "a loan of {} bytes is over the broker's --memory; ask for less",
            bytes);
     }
-    lent.heap.resize(bytes / shm::line_bytes + 1);
+    lent.heap.resize(std::max(lent.heap.size(), bytes / shm::line_bytes + 1));
     lent.bytes = {lent.heap[0].bytes.data(), bytes};
   } else if (outlets.size() > 1 && bytes >= shm::SharedBuffer::min_bytes &&
              (lent.buffer = shared_buffer(bytes, outlets.size())) != nullptr) {

@@ -12,7 +12,7 @@
 namespace warren::detail {
 
 /// What a `Loan` has: a buffer that several queues will share, an extent of the first queue on its
-/// route, or with no queue, heap memory.
+/// route, or heap memory if it is small or has no queue.
 struct Lent {
   struct alignas(shm::line_bytes) Line {
     std::array<std::byte, shm::line_bytes> bytes;

@@ -1,5 +1,7 @@
 #include "client/peek.hpp"
 
+#include <map>
+
 #include "client/envelope.hpp"
 #include "shm/survey.hpp"
 
@@ -54,7 +56,7 @@ std::optional<Message> copy_of(const shm::Sighting& seen, const std::string& que
 std::vector<Message> peek(shm::Segment& queue, std::size_t max) {
   const shm::SlotLease slot(queue);
   shm::ExtentCopier extents(queue);
-  std::vector<std::pair<std::uint64_t, Message>> by_turn;
+  std::multimap<std::uint64_t, Message> by_turn;
   shm::for_each_bit(queue.header().used_lanes.load(shm::acquire), [&](std::uint32_t lane) {
     const std::size_t before = by_turn.size();
     shm::LaneWalk(lane).advance(queue, *slot, [&](const shm::LaneWalk::Step& step) {
@@ -63,13 +65,14 @@ std::vector<Message> peek(shm::Segment& queue, std::size_t max) {
       }
       if (!step.message.state().is_over()) {
         if (auto message = copy_of(step.message, queue.name(), extents)) {
-          by_turn.emplace_back(shm::full_turn(queue, step.message.shape()), std::move(*message));
+          by_turn.emplace(shm::full_turn(queue, step.message.shape()), std::move(*message));
         }
       }
       return true;
     });
-    std::ranges::stable_sort(by_turn, {}, [](const auto& entry) { return entry.first; });
-    by_turn.resize(std::min(by_turn.size(), max));
+    while (by_turn.size() > max) {
+      by_turn.erase(std::prev(by_turn.end()));
+    }
   });
   std::vector<Message> messages;
   messages.reserve(by_turn.size());

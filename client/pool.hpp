@@ -5,19 +5,37 @@
 #include <mutex>
 #include <vector>
 
+#include "shm/atomic.hpp"
+#include "shm/processor.hpp"
+
 namespace warren::detail {
 
-/// Lends out objects that are for one thread at a time, making more as threads collide. Without a
-/// collision that costs one atomic exchange.
+/// Lends out objects that are for one thread at a time. The first thread to come has one to itself,
+/// which costs it no locked instruction. The others share the rest, and make more as they collide.
 template <class T>
 class Pool {
  public:
-  /// Calls `use` with an object, which `make` returns as a unique_ptr if a new one is needed.
+  /// Calls `use` with an object, which `make` returns as a unique_ptr if a new one is needed. `use`
+  /// may not come back here.
   template <class Make, class Use>
   decltype(auto) with(const Make& make, const Use& use) {
-    if (!busy_.exchange(true, std::memory_order_acquire)) [[likely]] {
+    if (home_.load() == shm::this_thread()) [[likely]] {
+      return use(*own_);
+    }
+    return with_shared(make, use);
+  }
+
+ private:
+  template <class Make, class Use>
+  [[gnu::noinline]] decltype(auto) with_shared(const Make& make, const Use& use) {
+    if (!busy_.exchange(true)) {
       const std::unique_ptr<std::atomic<bool>, ClearFlag> lent(&busy_);
-      if (!first_) [[unlikely]] {
+      if (!own_) {
+        own_ = make();
+        home_ = shm::this_thread();
+        return use(*own_);
+      }
+      if (!first_) {
         first_ = make();
       }
       return use(*first_);
@@ -29,11 +47,8 @@ class Pool {
     return use(*spare);
   }
 
- private:
   struct ClearFlag {
-    void operator()(std::atomic<bool>* flag) const noexcept {
-      flag->store(false, std::memory_order_release);
-    }
+    void operator()(std::atomic<bool>* flag) const noexcept { flag->store(false, shm::release); }
   };
   struct PutBack {
     Pool* pool;
@@ -53,6 +68,8 @@ class Pool {
     return spare;
   }
 
+  std::atomic<const void*> home_ = nullptr;
+  std::unique_ptr<T> own_;
   std::atomic<bool> busy_ = false;
   std::unique_ptr<T> first_;
   std::mutex mutex_;

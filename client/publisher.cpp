@@ -12,12 +12,13 @@ namespace {
 
 constexpr shm::Duration no_wait{0};
 
-Errc try_send(const std::shared_ptr<Sender>& sender, Sender::Key key, Bytes body,
-              const PublishOptions* options) noexcept {
+[[gnu::noinline]] Errc try_send(const std::shared_ptr<Sender>& sender, Sender::Key key, Bytes body,
+                                const PublishOptions* options) noexcept {
   return detail::code_of([&] {
-    return detail::usable(sender, "Publisher")
-        .send(key, {body}, options, Deadline(no_wait))
-        .refusal.code;
+    Sender& to = detail::usable(sender, "Publisher");
+    return to.try_spread(key, body, options) != 0
+               ? Errc::ok
+               : to.send(key, {body}, options, Deadline(no_wait)).refusal.code;
   });
 }
 
@@ -27,21 +28,18 @@ Publisher::Publisher(std::shared_ptr<Sender> sender) noexcept : sender_(std::mov
 
 Sender& Publisher::sender() const { return detail::usable(sender_, "Publisher"); }
 
-std::size_t Publisher::publish(Bytes body) {
-  Sender& to = sender();
-  return to.try_append({body}) ? 1 : to.publish({}, {body}, nullptr).reached;
-}
+[[gnu::flatten]] std::size_t Publisher::publish(Bytes body) { return sender().publish(body); }
 
 std::size_t Publisher::publish(Bytes body, const PublishOptions& options) {
-  return sender().publish({}, {body}, &options).reached;
+  return sender().publish_slowly({}, body, &options);
 }
 
-std::size_t Publisher::publish(std::string_view key, Bytes body) {
-  return sender().publish(key, {body}, nullptr).reached;
+[[gnu::flatten]] std::size_t Publisher::publish(std::string_view key, Bytes body) {
+  return sender().publish(key, body);
 }
 
 std::size_t Publisher::publish(std::string_view key, Bytes body, const PublishOptions& options) {
-  return sender().publish(key, {body}, &options).reached;
+  return sender().publish_slowly(key, body, &options);
 }
 
 std::size_t Publisher::publish_batch(std::span<const Bytes> bodies) {
@@ -57,7 +55,7 @@ std::size_t Publisher::publish_batch(std::string_view key, std::span<const Bytes
   return sender().publish_batch(key, bodies, &options);
 }
 
-Errc Publisher::try_publish(Bytes body) noexcept {
+[[gnu::flatten]] Errc Publisher::try_publish(Bytes body) noexcept {
   return detail::code_of([&] {
     return sender().try_append({body}) ? Errc::ok : try_send(sender_, {}, body, nullptr);
   });

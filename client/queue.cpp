@@ -32,7 +32,7 @@ std::shared_ptr<Dispatcher> QueueHandle::dispatcher() const {
 
 std::string QueueHandle::call(Bytes request, Timeout timeout) {
   return requesters_.with(
-      [&] { return std::make_unique<Requester>(attachment_, Sender::Tenure::borrow); },
+      [&] { return std::make_unique<Requester>(attachment_, Sender::Tenure::earn); },
       [&](Requester& requester) {
         Delivery reply;
         const Refusal refusal = requester.call(request, reply, timeout);
@@ -84,19 +84,19 @@ shm::Segment& living(const detail::QueueHandle& queue) {
 
 detail::QueueHandle& Queue::handle() const { return detail::usable(handle_, "Queue"); }
 
-std::size_t Queue::publish(Bytes body) const {
-  return handle().with_sender(
-      [&](Sender& sender) { return sender.publish({}, {body}, nullptr).reached; });
+[[gnu::flatten]] std::size_t Queue::publish(Bytes body) const {
+  return handle().with_sender([&](Sender& sender) { return sender.publish(body); });
 }
 
 std::size_t Queue::publish(Bytes body, const PublishOptions& options) const {
   return handle().with_sender(
-      [&](Sender& sender) { return sender.publish({}, {body}, &options).reached; });
+      [&](Sender& sender) { return sender.publish_slowly({}, body, &options); });
 }
 
 Publisher Queue::publisher() const {
   const auto& [session, queue, ownership] = handle().attachment();
-  return Publisher(detail::make_fork_bound<Sender>(session, queue, Sender::streaming(), ownership));
+  return Publisher(
+      detail::make_fork_bound<Sender>(session, queue, Sender::Tenure::keep, ownership));
 }
 
 Consumer Queue::consumer(const ConsumeOptions& options) const {
@@ -121,7 +121,7 @@ void Queue::start_call(Bytes request, Timeout timeout, detail::ReplyHandler call
 }
 
 Caller Queue::caller() const {
-  return Caller(std::make_unique<detail::Requester>(handle().attachment(), Sender::streaming()));
+  return Caller(std::make_unique<detail::Requester>(handle().attachment(), Sender::Tenure::keep));
 }
 
 Queue Queue::bind(const Exchange& exchange, std::string_view key) const {

@@ -35,7 +35,7 @@ class QueueHandle : public ForkBound {
     return senders_.with(
         [&] {
           return std::make_unique<Sender>(attachment_.session, attachment_.queue,
-                                          Sender::Tenure::borrow);
+                                          Sender::Tenure::earn);
         },
         use);
   }

@@ -28,7 +28,18 @@ Receiver::Receiver(const std::shared_ptr<Session>& session, std::span<const Atta
   }
 }
 
-std::size_t Receiver::try_receive(std::span<Delivery> deliveries) {
+[[gnu::flatten]] void Receiver::try_receive(Delivery& delivery) {
+  if (!session_.stopped()) {
+    conclude(set_.take(delivery), delivery);
+  }
+}
+
+[[gnu::flatten]] void Receiver::receive(Delivery& delivery, Timeout timeout) {
+  receive_until(delivery, Deadline(session_.resolve(timeout)),
+                [this] { return session_.stopped(); });
+}
+
+[[gnu::flatten]] std::size_t Receiver::try_receive(std::span<Delivery> deliveries) {
   if (deliveries.empty() || session_.stopped()) {
     return 0;
   }
@@ -89,15 +100,19 @@ Consumer::~Consumer() { detail::DeleteUnlessInherited()(receiver_.release()); }
 
 detail::Receiver& Consumer::receiver() const { return detail::usable(receiver_, "Consumer"); }
 
-Delivery Consumer::receive(Timeout timeout) {
+[[gnu::flatten]] Delivery Consumer::receive(Timeout timeout) {
   Delivery delivery;
-  receiver().receive(delivery, timeout);
+  if (detail::Receiver& from = receiver(); !from.try_receive_plain(delivery)) [[unlikely]] {
+    from.receive(delivery, timeout);
+  }
   return delivery;
 }
 
-Delivery Consumer::try_receive() {
+[[gnu::flatten]] Delivery Consumer::try_receive() {
   Delivery delivery;
-  receiver().try_receive(delivery);
+  if (detail::Receiver& from = receiver(); !from.try_receive_plain(delivery)) {
+    from.try_receive(delivery);
+  }
   return delivery;
 }
 

@@ -13,17 +13,14 @@ class Receiver : public ForkBound {
   Receiver(const std::shared_ptr<Session>& session, std::span<const Attachment> queues,
            const ConsumeOptions& options, shm::Role role = shm::Role::consumer);
 
-  void try_receive(Delivery& delivery) {
-    if (!session_.stopped()) [[likely]] {
-      conclude(set_.take(delivery), delivery);
-    }
+  /// The usual case of the next two, with no call.
+  bool try_receive_plain(Delivery& delivery) {
+    return !session_.stopped() && set_.take_plain(delivery);
   }
+  [[gnu::noinline]] void try_receive(Delivery& delivery);
+  [[gnu::noinline]] void receive(Delivery& delivery, Timeout timeout);
   std::size_t try_receive(std::span<Delivery> deliveries);
 
-  void receive(Delivery& delivery, Timeout timeout) {
-    receive_until(delivery, Deadline(session_.resolve(timeout)),
-                  [this] { return session_.stopped(); });
-  }
   template <class IsInterrupted>
   void receive_until(Delivery& delivery, Deadline deadline, const IsInterrupted& is_interrupted) {
     if (!is_interrupted()) [[likely]] {
@@ -45,7 +42,7 @@ class Receiver : public ForkBound {
       set_.check_broker();
     }
   }
-  void conclude_slowly(bool taken, const Delivery& delivery);
+  [[gnu::noinline]] void conclude_slowly(bool taken, const Delivery& delivery);
   void update_descriptor();
 
   WaitSet set_;

@@ -26,7 +26,7 @@ Sender* Replier::sender_to(shm::QueueId queue) {
 Sent Replier::send(const ReplyAddress& to, Bytes body, const PublishOptions* options) {
   const Deadline no_wait{shm::Duration(0)};
   if (to.call != nullptr) {
-    const shm::Call answer = shm::Call::of(0, to.call->id(), {});
+    const shm::Call answer = to.call->answer();
     const shm::Draft draft{.body = body, .call = &answer};
     Sender* sender = sender_to(shm::QueueId(to.call->queue()));
     if (sender == nullptr) {

@@ -21,8 +21,15 @@ class Replier {
  public:
   explicit Replier(std::shared_ptr<Session> session) noexcept : session_(std::move(session)) {}
 
+  /// The usual case of `reply`, with no call: a small reply to the last caller.
+  bool try_answer(const shm::Call& call, Bytes body) {
+    const shm::Call answer = call.answer();
+    return call.queue() != 0 && shm::QueueId(call.queue()) == last_queue_ &&
+           last_sender_->try_append({.body = body, .call = &answer});
+  }
   /// Never waits. A reply that finds no room is counted, and fails its call if a note of that fits.
-  std::size_t reply(const ReplyAddress& to, Bytes body, const PublishOptions* options);
+  [[gnu::noinline]] std::size_t reply(const ReplyAddress& to, Bytes body,
+                                      const PublishOptions* options);
   void fail_call(const ReplyAddress& to, std::string_view reason);
 
  private:

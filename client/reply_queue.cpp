@@ -26,13 +26,27 @@ shm::Time ReplyQueue::deadline_after(shm::Duration timeout) noexcept {
   return coarse ? shm::coarse_now() + shm::coarse_lag + timeout : shm::deadline_after(timeout);
 }
 
-Refusal ReplyQueue::send(Sender& to, Bytes request, std::uint64_t id, shm::Time deadline) {
+void ReplyQueue::stamp(std::uint64_t id) noexcept {
+  std::array<char, id_digits> digits{};
   for (std::size_t digit = 0; digit < id_digits; ++digit) {
-    envelope_[id_offset + id_digits - 1 - digit] = "0123456789abcdef"[id >> 4 * digit & 15];
+    digits[id_digits - 1 - digit] = "0123456789abcdef"[id >> 4 * digit & 15];
+  }
+  std::ranges::copy(digits, &envelope_[id_offset]);
+  stamped_ = id;
+}
+
+[[gnu::flatten]] Refusal ReplyQueue::send(Sender& to, Bytes request, std::uint64_t id,
+                                          shm::Time deadline) {
+  if (id != stamped_) [[unlikely]] {
+    stamp(id);
   }
   const shm::Call call = shm::Call::of(raw(attachment_.queue->id()), id, deadline);
-  const shm::Draft draft{request, envelope_, &call};
-  return to.try_append(draft) ? Refusal() : to.send({}, draft, nullptr, Deadline(deadline)).refusal;
+  const Refusal refusal =
+      to.try_append({request, envelope_, &call})
+          ? Refusal()
+          : to.send({}, {request, envelope_, &call}, nullptr, Deadline(deadline)).refusal;
+  stamp(id + 1);  // While the request is on its way.
+  return refusal;
 }
 
 std::optional<std::uint64_t> ReplyQueue::call_of(const Delivery& reply) noexcept {

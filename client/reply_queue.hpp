@@ -21,7 +21,7 @@ class ReplyQueue {
   /// The deadline of a call that starts now.
   static shm::Time deadline_after(shm::Duration timeout) noexcept;
   /// Sends the request of call `id`.
-  Refusal send(Sender& to, Bytes request, std::uint64_t id, shm::Time deadline);
+  [[gnu::noinline]] Refusal send(Sender& to, Bytes request, std::uint64_t id, shm::Time deadline);
 
   /// The call that a message answers, if it says.
   static std::optional<std::uint64_t> call_of(const Delivery& reply) noexcept;
@@ -29,8 +29,12 @@ class ReplyQueue {
   static Errc outcome_of(const Delivery& reply) noexcept;
 
  private:
+  /// Makes `id` the envelope's correlation id.
+  void stamp(std::uint64_t id) noexcept;
+
   Attachment attachment_;
   std::string envelope_;
+  std::uint64_t stamped_ = 0;
 };
 
 }  // namespace warren::detail

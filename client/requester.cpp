@@ -13,9 +13,11 @@ Requester::Requester(const Attachment& queue, Sender::Tenure tenure)
       sender_(queue.session, queue.queue, tenure, queue.ownership),
       line_(std::in_place, session_) {}
 
-Refusal Requester::call(Bytes request, Delivery& reply, Timeout timeout) {
+void Requester::reopen() { line_.emplace(session_); }
+
+[[gnu::flatten]] Refusal Requester::call(Bytes request, Delivery& reply, Timeout timeout) {
   if (!line_ || line_->queue.attachment().queue->deleted()) [[unlikely]] {
-    line_.emplace(session_);
+    reopen();
   }
   const shm::Time deadline = ReplyQueue::deadline_after(session_->resolve(timeout));
   const std::uint64_t id = ++calls_ & shm::Call::id_mask;

@@ -24,6 +24,8 @@ class Requester : public ForkBound {
     Receiver receiver;
   };
 
+  [[gnu::noinline]] void reopen();
+
   std::shared_ptr<Session> session_;
   Sender sender_;
   std::optional<Line> line_;

@@ -29,7 +29,7 @@ void Router::refresh() {
   root_ = find_exchange(automaton_, exchange_);
 }
 
-const Route& Router::add(std::string_view key) {
+[[gnu::flatten]] const Route& Router::add(std::string_view key) {
   if (key.size() > shm::max_name_bytes) {
     check_length("routing key", key);
   }
@@ -64,9 +64,11 @@ std::byte* Router::allocate(std::size_t bytes) {
 }
 
 Outlet* Router::outlet(shm::QueueId queue) {
-  if (const auto known = outlets_.find(queue); known != outlets_.end()) {
-    return known->second.get();
-  }
+  const auto known = outlets_.find(queue);
+  return known != outlets_.end() ? known->second.get() : open(queue);
+}
+
+Outlet* Router::open(shm::QueueId queue) {
   auto segment = session_.segment(queue);
   if (!segment) {
     return nullptr;

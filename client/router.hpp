@@ -39,9 +39,10 @@ class Router {
     std::size_t operator()(std::string_view key) const noexcept { return shm::Word(key).hash; }
   };
 
-  const Route& add(std::string_view key);
+  [[gnu::noinline]] const Route& add(std::string_view key);
   std::byte* allocate(std::size_t bytes);
   Outlet* outlet(shm::QueueId queue);
+  [[gnu::noinline]] Outlet* open(shm::QueueId queue);
 
   boost::unordered_flat_map<std::string_view, Route, KeyHash> cache_;
   /// What the cache points to. When it is used up the cache starts again, in a larger one up to a

@@ -1,8 +1,6 @@
 #include "client/sender.hpp"
 
-#include "client/router.hpp"
 #include "shm/fail.hpp"
-#include "shm/futex.hpp"
 
 namespace warren::detail {
 
@@ -41,10 +39,6 @@ Sender::Sender(std::shared_ptr<Session> session, std::string exchange, std::stri
 
 Sender::~Sender() = default;
 
-Sender::Tenure Sender::streaming() noexcept {
-  return shm::accept_remote_fences() ? Tenure::keep_unfenced : Tenure::keep;
-}
-
 void Sender::refresh() {
   only_ = nullptr;
   fixed_current_ = false;
@@ -59,8 +53,8 @@ void Sender::refresh() {
   seen_generation_ = generation;
 }
 
-const Route& Sender::resolve(Key key) {
-  if (generation_.load(shm::acquire) != seen_generation_) [[unlikely]] {
+const Route& Sender::resolve(const Key& key) {
+  if (!is_current()) [[unlikely]] {
     refresh();
   }
   if (key) {
@@ -72,17 +66,21 @@ const Route& Sender::resolve(Key key) {
     return router_->route(*key);
   }
   if (!fixed_current_) [[unlikely]] {
-    if (router_) {
-      const Route& route = router_->route(key_);
-      fixed_outlets_.assign(route.outlets.begin(), route.outlets.end());
-      fixed_envelope_.assign(reinterpret_cast<const char*>(route.envelope.data()),
-                             route.envelope.size());
-    }
-    fixed_ = {fixed_outlets_, fixed_envelope_};
-    only_ = fixed_outlets_.size() == 1 ? &fixed_outlets_[0]->producer : nullptr;
-    fixed_current_ = true;
+    fix_route();
   }
   return fixed_;
+}
+
+void Sender::fix_route() {
+  if (router_) {
+    const Route& route = router_->route(key_);
+    fixed_outlets_.assign(route.outlets.begin(), route.outlets.end());
+    fixed_envelope_.assign(reinterpret_cast<const char*>(route.envelope.data()),
+                           route.envelope.size());
+  }
+  fixed_ = {fixed_outlets_, fixed_envelope_};
+  only_ = fixed_outlets_.size() == 1 ? &fixed_outlets_[0]->producer : nullptr;
+  fixed_current_ = true;
 }
 
 Bytes Sender::envelope_of(const Route& route, const PublishOptions* options) {
@@ -140,6 +138,19 @@ Sent Sender::publish(Key key, const shm::Draft& draft, const PublishOptions* opt
     raise(sent.refusal, key);
   }
   return sent;
+}
+
+std::size_t Sender::try_spread(const Key& key, Bytes body, const PublishOptions* options) {
+  const Route& route = resolve(key);
+  return !expires(options) && try_append_to_all(route.outlets, body, envelope_of(route, options))
+             ? route.outlets.size()
+             : 0;
+}
+
+[[gnu::flatten]] std::size_t Sender::publish_slowly(const Key& key, Bytes body,
+                                                    const PublishOptions* options) {
+  const std::size_t reached = try_spread(key, body, options);
+  return reached != 0 ? reached : publish(key, {body}, options).reached;
 }
 
 std::size_t Sender::append_run(Key key, std::span<const Bytes> bodies,

@@ -11,11 +11,10 @@
 #include "client/envelope.hpp"
 #include "client/fan_out.hpp"
 #include "client/lender.hpp"
+#include "client/router.hpp"
 #include "client/session.hpp"
 
 namespace warren::detail {
-
-class Router;
 
 /// Publishes to one queue or exchange, for one thread at a time. It is behind `Publisher` and every
 /// other way of publishing.
@@ -32,34 +31,50 @@ class Sender : public ForkBound {
   Sender(Sender&&) = delete;
   ~Sender();
 
-  /// The tenure for a sender that may see long streams. The first call can take milliseconds.
-  static Tenure streaming() noexcept;
-
   Session& session() const noexcept { return *session_; }
 
   /// The usual case, with no call: a small message, one queue, and a kept lane with room.
   bool try_append(shm::Draft draft) {
-    if (only_ == nullptr || generation_.load(shm::acquire) != seen_generation_) [[unlikely]] {
+    if (only_ == nullptr || !is_current()) [[unlikely]] {
       return false;
     }
     if (draft.envelope.empty()) {
       draft.envelope = fixed_.envelope;
     }
-    if (!only_->can_append(draft)) [[unlikely]] {
-      return false;
-    }
-    only_->append(draft);
-    only_->notify();
-    return true;
+    return only_->try_append(draft);
   }
+  /// Publishes with the default options, and returns the number of queues reached.
+  std::size_t publish(Bytes body) {
+    // The same code, which for one line and no envelope folds to half the instructions.
+    const bool is_line =
+        body.size() <= shm::line_bytes - sizeof(shm::Record) && fixed_.envelope.empty();
+    return is_line && try_append({body}) ? 1 : publish_larger(body);
+  }
+  [[gnu::noinline, gnu::flatten]] std::size_t publish_larger(Bytes body) {
+    return try_append({body}) ? 1 : publish_slowly({}, body, nullptr);
+  }
+  std::size_t publish(std::string_view key, Bytes body) {
+    if (router_ && is_current()) [[likely]] {
+      const Route& route = router_->route(key);
+      if (route.outlets.size() == 1 &&
+          route.outlets[0]->producer.try_append({body, route.envelope})) [[likely]] {
+        return 1;
+      }
+    }
+    return publish_slowly(key, body, nullptr);
+  }
+  /// A small message to any number of queues that have room at hand. Returns how many, or 0.
+  std::size_t try_spread(const Key& key, Bytes body, const PublishOptions* options);
+  [[gnu::noinline]] std::size_t publish_slowly(const Key& key, Bytes body,
+                                               const PublishOptions* options);
 
   /// Without `options`, the defaults hold. The draft's own envelope is only for a sender to a
   /// queue.
-  Sent send(Key key, shm::Draft draft, const PublishOptions* options, Deadline deadline,
-            const Lent* lent = nullptr);
+  [[gnu::noinline]] Sent send(Key key, shm::Draft draft, const PublishOptions* options,
+                              Deadline deadline, const Lent* lent = nullptr);
   /// Sends with the options' timeout, and throws a refusal.
-  Sent publish(Key key, const shm::Draft& draft, const PublishOptions* options,
-               const Lent* lent = nullptr);
+  [[gnu::noinline]] Sent publish(Key key, const shm::Draft& draft, const PublishOptions* options,
+                                 const Lent* lent = nullptr);
   std::size_t publish_batch(Key key, std::span<const Bytes> bodies, const PublishOptions* options);
   [[noreturn]] void raise(const Refusal& refusal, Key key) const;
 
@@ -71,8 +86,10 @@ class Sender : public ForkBound {
   void prepare();
 
  private:
-  const Route& resolve(Key key);
-  void refresh();
+  bool is_current() const noexcept { return generation_.load(shm::acquire) == seen_generation_; }
+  const Route& resolve(const Key& key);
+  [[gnu::noinline]] void refresh();
+  [[gnu::noinline]] void fix_route();
   std::size_t append_run(Key key, std::span<const Bytes> bodies, const PublishOptions* options);
   Bytes envelope_of(const Route& route, const PublishOptions* options);
 

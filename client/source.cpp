@@ -50,7 +50,8 @@ void Source::Close::operator()(Source* source) const noexcept {
 }
 
 bool Source::is_drained() const noexcept {
-  return settled_here_ + (settled_elsewhere_ & ~closed_flag) == claimed_;
+  return reader_.acked_here() + (settled_elsewhere_ & ~closed_flag) + other_claims_ ==
+         reader_.claimed();
 }
 
 void Source::collect(Source* closed) noexcept {
@@ -73,14 +74,44 @@ void Source::collect(Source* closed) noexcept {
   }
 }
 
-std::size_t Source::claim_more(std::span<Delivery> deliveries) {
-  std::size_t count = 0;
-  shm::Claim claim;
-  while (count < deliveries.size() && !is_at_prefetch() && reader_.try_claim_more(claim)) {
-    if (deliveries[count]) [[unlikely]] {
-      deliveries[count] = {};
+bool Source::hand_over(const shm::Claim& claim, Delivery& delivery) {
+  ++other_claims_;  // Until it is handed over, which may not happen.
+  if (claim.state.has(late_flags) && end_if_late(claim)) {
+    return false;
+  }
+  fill(delivery, claim, reader_.body(claim));
+  --other_claims_;
+  if (credit_) {
+    ++credit_->held;
+  }
+  return true;
+}
+
+[[gnu::flatten]] bool Source::claim_slowly(Delivery& delivery) {
+  for (shm::Claim claim{}; !is_at_prefetch() && reader_.try_claim(claim);) {
+    if (hand_over(claim, delivery)) {
+      return true;
     }
-    count += hand_over(claim, deliveries[count]) ? 1 : 0;
+  }
+  return false;
+}
+
+[[gnu::flatten]] std::size_t Source::claim_more(std::span<Delivery> deliveries) {
+  std::size_t count = 0;
+  try {
+    for (shm::Claim claim{}; count < deliveries.size();) {
+      Delivery& delivery = deliveries[count];
+      if (!delivery && !has_prefetch() && try_claim_plain(delivery, shm::State::redelivered))
+          [[likely]] {
+        ++count;
+      } else if (!is_at_prefetch() && reader_.try_claim_more(claim)) {
+        delivery = {};
+        count += hand_over(claim, delivery) ? 1 : 0;
+      } else {
+        break;
+      }
+    }
+  } catch (const Error&) {  // NOLINT(bugprone-empty-catch): the batch ends, and the next call fails
   }
   return count;
 }
@@ -158,13 +189,19 @@ ReplyAddress Source::address_of(const Delivery& request) noexcept {
 }
 
 bool Source::expects_reply(const Delivery& delivery) noexcept {
-  const ReplyAddress to = address_of(delivery);
-  return to.call != nullptr || !to.reply_to.empty();
+  const shm::Call* call = call_of(delivery);
+  return (call != nullptr && call->queue() != 0) || !address_of(delivery).reply_to.empty();
 }
 
 template <class Use>
 decltype(auto) Source::with_replier(const Use& use) {
   return repliers_.with([&] { return std::make_unique<Replier>(session_); }, use);
+}
+
+[[gnu::flatten]] bool Source::try_answer(const Delivery& request, Bytes body) {
+  const shm::Call* call = call_of(request);
+  return call != nullptr && request.source_->with_replier(
+                                [&](Replier& replier) { return replier.try_answer(*call, body); });
 }
 
 std::size_t Source::reply(const Delivery& request, Bytes body, const PublishOptions* options) {

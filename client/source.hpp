@@ -49,38 +49,43 @@ class Source : public ForkBound {
 
   shm::Segment& queue() const noexcept { return *queue_; }
   shm::Reader& reader() noexcept { return reader_; }
+  bool has_prefetch() const noexcept { return credit_ != nullptr; }
   bool is_at_prefetch() const noexcept { return credit_ && credit_->held >= credit_->cap; }
 
   /// `delivery` is empty.
   bool try_claim(Delivery& delivery) {
+    return (!has_prefetch() && try_claim_plain(delivery)) ||
+           (!reader_.is_caught_up() && claim_slowly(delivery));
+  }
+  /// The usual case of that, with no call, for a source that has no prefetch.
+  bool try_claim_plain(Delivery& delivery, std::uint64_t unwanted = 0) {
     shm::Claim claim;
-    while (!is_at_prefetch() && reader_.try_claim(claim)) {
-      if (hand_over(claim, delivery)) [[likely]] {
-        return true;
-      }
+    if (!reader_.try_claim_next(
+            claim, unwanted | shm::State::in_extent | shm::State::line_aligned | late_flags)) {
+      return false;
     }
-    return false;
+    fill(delivery, claim,
+         {claim.record->bytes() + sizeof(shm::Record), claim.record->load_shape().body_bytes()});
+    return true;
   }
   /// Goes on from `try_claim` with messages that may share its batch, and returns how many.
-  std::size_t claim_more(std::span<Delivery> deliveries);
+  [[gnu::noinline]] std::size_t claim_more(std::span<Delivery> deliveries);
 
   /// These take a delivery that is not empty.
   static void ack(Delivery& delivery) {
     Source& self = *delivery.source_;
     // The first thread to ack counts with plain stores.
-    if (self.home_.load(std::memory_order_relaxed) == shm::this_thread()) [[likely]] {
+    if (self.home_.load(shm::relaxed) == shm::this_thread()) [[likely]] {
       delivery.source_ = nullptr;
-      self.reader_.ack_here(claim_of(delivery));
       // This is the last touch: a closed source may be deleted as soon as it shows.
-      self.settled_here_.store(self.settled_here_.load(std::memory_order_relaxed) + 1,
-                               std::memory_order_release);
+      self.reader_.ack_here(claim_of(delivery));
     } else {
       settle(delivery, Outcome::acked);
     }
   }
   /// `delay` is for a retry, and `reason` for a message that becomes a dead letter.
-  static void settle(Delivery& delivery, Outcome outcome, Timeout delay = {},
-                     std::string_view reason = {});
+  [[gnu::noinline]] static void settle(Delivery& delivery, Outcome outcome, Timeout delay = {},
+                                       std::string_view reason = {});
   static const shm::Segment& queue_of(const Delivery& delivery) noexcept {
     return delivery.source_->queue();
   }
@@ -100,6 +105,8 @@ class Source : public ForkBound {
     return EnvelopeReader(envelope_bytes(delivery));
   }
   static bool expects_reply(const Delivery& delivery) noexcept;
+  /// The usual case of `reply`. False if it has done nothing.
+  static bool try_answer(const Delivery& request, Bytes body);
   static std::size_t reply(const Delivery& request, Bytes body, const PublishOptions* options);
   static void fail_call(const Delivery& request, std::string_view reason);
 
@@ -107,21 +114,15 @@ class Source : public ForkBound {
   /// Set in `settled_elsewhere_`.
   static constexpr std::uint64_t closed_flag = std::uint64_t{1} << 63;
 
-  bool hand_over(const shm::Claim& claim, Delivery& delivery) {
-    if (claim.state.has(shm::State::has_call | shm::State::expires) && end_if_late(claim))
-        [[unlikely]] {
-      return false;
-    }
-    const std::span<const std::byte> body = reader_.body(claim);
+  static constexpr std::uint64_t late_flags = shm::State::has_call | shm::State::expires;
+
+  void fill(Delivery& delivery, const shm::Claim& claim, std::span<const std::byte> body) noexcept {
     delivery.claim_ = {body.data(),      body.size(),      claim.record,
                        claim.state.bits, raw(claim.block), born()};
     delivery.source_ = this;
-    ++claimed_;
-    if (credit_) [[unlikely]] {
-      ++credit_->held;
-    }
-    return true;
   }
+  [[gnu::noinline]] bool claim_slowly(Delivery& delivery);
+  bool hand_over(const shm::Claim& claim, Delivery& delivery);
   bool end_if_late(const shm::Claim& claim);
   void count_settled() noexcept;
   bool is_drained() const noexcept;
@@ -135,11 +136,11 @@ class Source : public ForkBound {
   std::shared_ptr<shm::Segment> queue_;
   std::shared_ptr<void> ownership_;
   std::shared_ptr<Credit> credit_;
-  std::uint64_t claimed_ = 0;
   std::atomic<const void*> home_;
-  std::atomic<std::uint64_t> settled_here_ = 0;
   std::atomic<std::uint64_t> settled_elsewhere_ = 0;
   shm::Reader reader_;
+  /// The slot's claims that are not this source's deliveries, less its acks from before.
+  std::uint64_t other_claims_ = reader_.claimed() - reader_.acked_here();
   Pool<Replier> repliers_;
 };
 

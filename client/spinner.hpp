@@ -53,11 +53,30 @@ class Spinner {
     return found;
   }
 
+  /// Reading at a writer's heels takes each line from it before it is written, which slows both. So
+  /// a reader that has caught up after a run of `lines` keeps off for a time in proportion. The
+  /// next run is then longer if the stream is very fast, and shorter if it is not.
+  bool pause_after(std::uint64_t lines, Deadline& deadline) const noexcept {
+    if (shares_core_) {
+      return false;
+    }
+    const shm::Duration pause = std::min(static_cast<long>(lines) * pause_per_line, longest_pause);
+    for (const shm::Time end = std::min(shm::Clock::now() + pause, deadline.time());
+         shm::Clock::now() < end;) {
+      shm::relax();
+    }
+    return true;
+  }
+
   void slept(shm::Duration duration) noexcept { last_sleep_was_short_ = duration < 4 * budget; }
 
  private:
   /// A little over the time that a sleeping peer takes to wake.
   static constexpr shm::Duration budget = std::chrono::microseconds(60);
+
+  /// Streams that are slower than this for each line never cause a pause.
+  static constexpr shm::Duration pause_per_line = std::chrono::nanoseconds(24);
+  static constexpr shm::Duration longest_pause = std::chrono::microseconds(5);
 
   /// A few microseconds of tries.
   template <class Attempt>

@@ -62,7 +62,7 @@ class Subscriber : public ForkBound, public std::enable_shared_from_this<Subscri
     std::thread thread;
   };
 
-  void handle_failure(Delivery& delivery) const;
+  [[gnu::noinline]] void handle_failure(Delivery& delivery) const;
   void work(Worker& worker);
   void stop_workers();
 

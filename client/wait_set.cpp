@@ -39,10 +39,11 @@ void WaitSet::remove(Index index) {
 }
 
 void WaitSet::note_shape() noexcept {
-  only_ = nullptr;
+  only_ = plain_ = nullptr;
   if (size_ == 1 && hot_.size() == 1 && !has_descriptor()) {
     last_ = hot_[0];
     only_ = &source(last_);
+    plain_ = only_->has_prefetch() ? nullptr : only_;
   }
 }
 
@@ -50,19 +51,20 @@ bool WaitSet::take_in_turn(Delivery& delivery) {
   if (hot_.size() != size_) {
     collect_rings();
   }
-  for (std::size_t left = hot_.size(); left > 0; --left) {
+  bool taken = false;
+  std::size_t quiet = 0;
+  for (; !taken && quiet < hot_.size(); quiet += taken ? 0 : 1) {
     next_hot_ = next_hot_ < hot_.size() ? next_hot_ : 0;
     const Index index = hot_[next_hot_++];
     Source& from = source(index);
-    if (from.try_claim(delivery) || from.reader().deleted()) {
-      last_ = index;
-      return true;
-    }
+    taken = from.try_claim(delivery) || from.reader().deleted();
+    last_ = taken ? index : last_;
   }
-  if (size_ > small_set && hot_.size() > 1 && !has_descriptor()) {
+  // A pass that is slow may never come back empty, so a long one arms too.
+  if (size_ > small_set && quiet > (taken ? small_set : 1) && !has_descriptor()) {
     arm(last_);
   }
-  return false;
+  return taken;
 }
 
 bool WaitSet::has_work(Index index) const {
@@ -159,7 +161,7 @@ void WaitSet::arm(std::size_t spared) {
                               return true;
                             }),
              hot_.end());
-  only_ = nullptr;
+  only_ = plain_ = nullptr;
 }
 
 bool WaitSet::get_ready_to_sleep() {

@@ -42,6 +42,10 @@ class WaitSet {
     }
     return take_in_turn(delivery);
   }
+  /// The usual case of that, with no call.
+  bool take_plain(Delivery& delivery) {
+    return plain_ != nullptr && plain_->try_claim_plain(delivery);
+  }
   Index last() const noexcept { return last_; }
 
   /// Waits until `take` succeeds, and returns false at the deadline or once `is_interrupted`.
@@ -49,12 +53,17 @@ class WaitSet {
   bool wait(Delivery& delivery, Wait how, Deadline& deadline, const IsInterrupted& is_interrupted) {
     bool taken = false;
     const auto attempt = [&] {
+      if (only_ != nullptr) {
+        only_->reader().expect();
+      }
       return is_interrupted() || (taken = take(delivery)) || session_->board().retired();
     };
     if (deadline.is_immediate()) {
       // There is nothing more to try.
     } else if (how == Wait::spin) {
       Spinner::spin(deadline, attempt);
+    } else if (how == Wait::adaptive && let_stream_gain(deadline) && attempt()) {
+      // The stream goes on.
     } else if (how == Wait::sleep || !spinner_.spin_while_it_pays(deadline, attempt)) {
       for (bool done = false; !done && !deadline.passed();) {
         const bool idle = get_ready_to_sleep() && !is_interrupted();
@@ -103,7 +112,17 @@ class WaitSet {
     shm::BellId id;
   };
 
-  bool take_in_turn(Delivery& delivery);
+  /// Pauses if this thread has just caught up with a stream, and says whether it did.
+  bool let_stream_gain(Deadline& deadline) {
+    shm::Reader* reader = only_ != nullptr ? &only_->reader() : nullptr;
+    const std::uint64_t lines = reader != nullptr ? reader->take_streak() : 0;
+    if (lines == 0 || !spinner_.pause_after(lines, deadline)) {
+      return false;
+    }
+    reader->look_ahead();
+    return true;
+  }
+  [[gnu::noinline]] bool take_in_turn(Delivery& delivery);
   bool has_work();
   bool has_work(Index index) const;
   void collect_rings();
@@ -111,13 +130,15 @@ class WaitSet {
   void heat_all();
   void arm(std::size_t spared);
   /// Arms every source and looks again. False if there is work after all.
-  bool get_ready_to_sleep();
-  void sleep(shm::Time deadline);
-  void pass_rings_on();
+  [[gnu::noinline]] bool get_ready_to_sleep();
+  [[gnu::noinline]] void sleep(shm::Time deadline);
+  [[gnu::noinline]] void pass_rings_on();
   void note_shape() noexcept;
 
   /// The one source, while it is hot and the bell has no descriptor.
   Source* only_ = nullptr;
+  /// The same, if it has no prefetch.
+  Source* plain_ = nullptr;
   Index last_ = 0;
   std::shared_ptr<Session> session_;
   Spinner spinner_;

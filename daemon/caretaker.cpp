@@ -32,7 +32,8 @@ void Caretaker::read_nudges(shm::Time now) {
     }
     consider_buffers(now);
     for (const shm::QueueId id : queues_.ids()) {
-      for (const auto reason : {shm::Nudge::woke, shm::Nudge::grew, shm::Nudge::deleted, shm::Nudge::died, shm::Nudge::expiring}) {
+      for (const auto reason : {shm::Nudge::woke, shm::Nudge::grew, shm::Nudge::deleted,
+                                shm::Nudge::died, shm::Nudge::expiring}) {
         answer(reason, id, now);
       }
     }

@@ -11,8 +11,13 @@ namespace warren::daemon {
 /// has not taken its message. With nothing to watch it has no timer.
 class Caretaker {
  public:
-  Caretaker(shm::Board& board, QueueStore& queues, Undertaker& undertaker, shm::BufferCollector::IsAlive is_alive) noexcept
-      : board_(board), queues_(queues), undertaker_(undertaker), is_alive_(std::move(is_alive)), buffers_(board) {}
+  Caretaker(shm::Board& board, QueueStore& queues, Undertaker& undertaker,
+            shm::BufferCollector::IsAlive is_alive) noexcept
+      : board_(board),
+        queues_(queues),
+        undertaker_(undertaker),
+        is_alive_(std::move(is_alive)),
+        buffers_(board) {}
 
   void read_nudges(shm::Time now);
   /// Watches a queue, if it has memory to give back or work for the undertaker.

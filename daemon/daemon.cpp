@@ -15,14 +15,15 @@ Daemon::Daemon(const BrokerOptions& options, Log::Sink log)
       board_(home_.board()),
       watcher_(board_.directory()),
       topology_(board_),
-      queues_(board_, topology_, log_, [this](shm::Segment& queue) { undertaker_.clear_out(queue); }),
+      queues_(board_, topology_, log_,
+              [this](shm::Segment& queue) { undertaker_.clear_out(queue); }),
       undertaker_(topology_, queues_, log_),
       caretaker_(board_, queues_, undertaker_,
                  [this](shm::Seat seat, std::optional<shm::ClientId> client) {
                    return client ? reaper_.knows(*client) : reaper_.is_taken(seat);
                  }),
       reaper_(board_, topology_, queues_, caretaker_, log_),
- journal_(options, board_, log_) {
+      journal_(options, board_, log_) {
   adopt();
 }
 
@@ -189,7 +190,8 @@ Response Daemon::carry_out(const Request& request, shm::ClientId client) {
                                      topology_.exchanges().size() - 1,
                                      topology_.binding_count(),
                                      queues_.recount_memory(),
-                                     board_.memory_limit(), journal_.path()}};
+                                     board_.memory_limit(),
+                                     journal_.path()}};
     default:
       fail(Errc::version, "daemon {} does not know request {}; upgrade it", version(),
            shm::raw(request.verb));

@@ -31,7 +31,7 @@ std::optional<Automaton::Root> Automaton::find(std::string_view exchange) {
   return Root{root, ExchangeType(type - 1), routes_.node(root).number.load(relaxed)};
 }
 
-std::span<const QueueId> Automaton::match(Root root, std::string_view key) {
+[[gnu::flatten]] std::span<const QueueId> Automaton::match(Root root, std::string_view key) {
   queues_.clear();
   lists_ = 0;
   switch (root.type) {
@@ -48,7 +48,7 @@ std::span<const QueueId> Automaton::match(Root root, std::string_view key) {
       match_topic(root.node, key);
       break;
   }
-  if (lists_ > 1) {
+  if (lists_ > 1 && queues_.size() > 1) {
     std::ranges::sort(queues_);
     queues_.erase(std::unique(queues_.begin(), queues_.end()), queues_.end());
   }
@@ -81,20 +81,24 @@ void Automaton::match_topic(RouteOffset root, std::string_view key) {
   enter_hash(routes_.node(root));
   for_each_word(key, [&](std::string_view text) {
     const Word word(text);
-    const auto advance = [&](RouteOffset from) {
+    states_.insert(states_.end(), hashes_.begin(), hashes_.end());
+    // Whether a state leads on is hard to predict, so the loads start first and few branch on them.
+    for (const RouteOffset from : states_) {
+      routes_.prefetch_edge(from, word);
+    }
+    next_states_.resize(2 * states_.size(), boost::container::default_init);
+    RouteOffset* next = next_states_.data();
+    for (const RouteOffset from : states_) {
       const Node& node = routes_.node(from);
-      if (const RouteOffset star = node.star.load(acquire); star != 0) {
-        next_states_.push_back(star);
-      }
+      *next = node.star.load(acquire);
+      __builtin_prefetch(&routes_.node(*next));
+      next += *next != 0 ? 1 : 0;
       if ((node.words.load(relaxed) & word.bit()) != 0) {
-        if (const RouteOffset child = routes_.find(from, word).child; child != 0) {
-          next_states_.push_back(child);
-        }
+        *next = routes_.find(from, word).child;
+        next += *next != 0 ? 1 : 0;
       }
-    };
-    next_states_.clear();
-    std::ranges::for_each(states_, advance);
-    std::ranges::for_each(hashes_, advance);
+    }
+    next_states_.resize(next - next_states_.data());
     states_.swap(next_states_);
     for (const RouteOffset state : states_) {
       enter_hash(routes_.node(state));
@@ -129,9 +133,12 @@ void Automaton::collect(RouteOffset node) {
   RouteOffset offset = routes_.node(node).targets.load(acquire);
   lists_ += offset != 0 ? 1 : 0;
   for (; offset != 0; offset = routes_.at<Target>(offset).next.load(acquire)) {
-    queues_.push_back(routes_.at<Target>(offset).queue);
+    const QueueId queue = routes_.at<Target>(offset).queue;
+    if (queues_.empty() || queues_.back() != queue) {
+      queues_.push_back(queue);
+    }
     if (trace_) [[unlikely]] {
-      trace_->emplace_back(node, queues_.back());
+      trace_->emplace_back(node, queue);
     }
   }
 }

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <boost/container/vector.hpp>
 #include <cstdint>
 #include <optional>
 #include <span>
@@ -48,8 +49,8 @@ class Automaton {
   RoutesView routes_;
 
   /// A node that a word led to has one parent, so these need no check for repeats.
-  std::vector<RouteOffset> states_;
-  std::vector<RouteOffset> next_states_;
+  boost::container::vector<RouteOffset> states_;
+  boost::container::vector<RouteOffset> next_states_;
   /// A `#` node, once reached, stays in the set.
   std::vector<RouteOffset> hashes_;
   std::vector<std::uint8_t> in_hashes_;

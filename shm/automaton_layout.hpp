@@ -103,11 +103,13 @@ class RoutesView {
   }
   Node& node(RouteOffset offset) const noexcept { return at<Node>(offset); }
 
+  void prefetch_edge(RouteOffset parent, const Word& word) const noexcept {
+    __builtin_prefetch(edge_at(hash_of(parent, word)));
+  }
   Probe find(RouteOffset parent, const Word& word) const noexcept {
-    const std::uint64_t hash = word.hash + parent * 0x9e37'79b9'7f4a'7c15;
-    const std::uint64_t tag = hash >> 32 << 32;
-    for (std::uint64_t index = hash >> 32;; ++index) {
-      auto* edge = &at<Atomic<std::uint64_t>>(sizeof(RoutesHeader)) + (index & edge_mask_);
+    const std::uint64_t tag = hash_of(parent, word) << 32;
+    for (std::uint64_t index = tag >> 32;; ++index) {
+      auto* edge = edge_at(index);
       const std::uint64_t found = edge->load(acquire);  // Pairs with AutomatonWriter::child.
       const auto child = static_cast<RouteOffset>(found);
       if (found == 0 || (found - child == tag && node(child).parent == parent &&
@@ -118,6 +120,13 @@ class RoutesView {
   }
 
  private:
+  static std::uint64_t hash_of(RouteOffset parent, const Word& word) noexcept {
+    return (word.hash + parent * 0x9e37'79b9'7f4a'7c15) >> 32;
+  }
+  Atomic<std::uint64_t>* edge_at(std::uint64_t index) const noexcept {
+    return &at<Atomic<std::uint64_t>>(sizeof(RoutesHeader)) + (index & edge_mask_);
+  }
+
   std::byte* file_ = nullptr;
   std::uint64_t edge_mask_ = 0;
 };

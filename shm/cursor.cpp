@@ -12,7 +12,7 @@ constinit Record between_blocks{State::of(Phase::seal).bits, 0};
 
 Cursor::Cursor(Segment& queue, Slot& slot, std::uint32_t lane)
     : at_(&between_blocks),
-      number_(queue.lane(lane).published.load(acquire)),
+      place_(Position{lane, queue.lane(lane).published.load(acquire)}.word()),
       lane_(lane),
       sequence_(Link{queue.lane(lane).frontier.load(acquire)}.sequence()) {
   // A frontier names a block to enter, unless nobody has set it yet.
@@ -22,7 +22,25 @@ Cursor::Cursor(Segment& queue, Slot& slot, std::uint32_t lane)
 
 std::uint64_t Cursor::unread(const Segment& queue) const noexcept {
   const std::uint64_t published = queue.lane(lane_).published.load(acquire);
-  return at_ != &between_blocks && published > number_ ? published - number_ : 0;
+  return at_ != &between_blocks && published > number() ? published - number() : 0;
+}
+
+std::size_t Cursor::mean_stride() const noexcept {
+  const std::uint64_t passed = number() - first_number_;
+  return at_ != &between_blocks && passed != 0 ? (at_->bytes() - block_.data) / passed : 0;
+}
+
+void Cursor::fetch_until(const std::byte* written) noexcept {
+  written_ = written;
+  prefetch_for_write(at_->bytes(),
+                     std::min<const std::byte*>(at_->bytes() + fetch_ahead_bytes, written));
+}
+
+void Cursor::look_ahead(const Segment& queue) noexcept {
+  if (const std::size_t stride = mean_stride(); stride != 0) {
+    fetch_until(at_->bytes() +
+                std::min<std::uint64_t>(unread(queue) * stride, end_ - at_->bytes()));
+  }
 }
 
 bool Cursor::cross(Segment& queue, Slot& slot, bool leads) {
@@ -101,7 +119,9 @@ bool Cursor::enter(Segment& queue, Slot& slot, Link link) {
   }
   at_ = block_.record_at(0);
   end_ = block_.data + block_.bytes;
-  number_ = block_->first_number.load(relaxed);
+  first_number_ = block_->first_number.load(relaxed);
+  place_ = Position{lane_, first_number_}.word();
+  fetch_until(block_->charge.load(relaxed) != 0 ? end_ : block_.data);  // It counts from its seal.
   saw_all_ = true;
   returned_on_entry_ = slot.returned.load(acquire);
   return true;

@@ -134,6 +134,7 @@ void DeadRecords::finish_first(std::size_t count) {
                       dead.state.claimed(State::holding(Phase::spent, daemon_slot), number),
                       dead.block};
     const auto note = note_of(dead);
+    slot_.dead_claim.store(number, relaxed);
     dead.record->state.store(claim.state.bits, release);
     slot_.claimed.store(number, release);
     if (note) {

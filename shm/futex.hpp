@@ -14,7 +14,8 @@ void futex_wait(Atomic<std::uint64_t>& word, std::uint64_t expected, Time deadli
 bool futex_wake(Atomic<std::uint64_t>& word) noexcept;
 void futex_wake_all(Atomic<std::uint64_t>& word) noexcept;
 
-/// Lets `fence_all` reach this process, and says whether the kernel allows it.
+/// Lets `fence_all` reach this process, and says whether the kernel allows it. In a process with
+/// threads, the first call can take milliseconds.
 bool accept_remote_fences() noexcept;
 
 /// Runs a full fence on every thread of every process that accepts it; false if it is forbidden.

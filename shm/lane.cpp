@@ -51,7 +51,8 @@ void LaneWriter::enter(std::uint32_t index) {
   // Stored plus one, so that a new lane has no turn.
   turn_ = lane_->turn.load(relaxed) + no_turn;
   published_ = lane_->published.load(relaxed);
-  at_ = end_ = nullptr;
+  at_ = end_ = cleared_ = nullptr;
+  unbroken_ = 0;
 }
 
 void LaneWriter::leave() noexcept {
@@ -65,7 +66,7 @@ void LaneWriter::leave() noexcept {
 }
 
 void LaneWriter::write_in(const ChunkView& block, Record* at) noexcept {
-  at_ = at->bytes();
+  at_ = cleared_ = at->bytes();
   end_ = block.data + block.bytes;
   lane_->write_end.store(block.offset + block.bytes, relaxed);
 }
@@ -115,6 +116,7 @@ Room LaneWriter::open_block(BlockPool& pool, std::size_t stride, bool paid, bool
   lane_->newest.store(link.bits, release);
   lane_->blocks_opened.store(busy ? quiet_blocks : std::min(opened + 1, quiet_blocks), relaxed);
   write_in(block, block.record_at(0));
+  prefetch_for_write(at_, std::min(at_ + fetch_ahead_bytes, end_));
 
   const std::uint64_t bit = std::uint64_t{1} << index_;
   if ((header_.open_lanes.load(relaxed) & bit) == 0) {

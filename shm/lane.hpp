@@ -44,8 +44,12 @@ class LaneWriter {
 
   void commit(State state, std::size_t body_bytes, std::size_t stride) noexcept {
     Record& committed = record();
+    std::byte* const next = at_ + stride;
+    const std::uint64_t published = published_ + 1;
     // Whatever the block held before must not read as the next record.
-    committed.after(stride)->state.store(0, relaxed);
+    if (next >= cleared_) {
+      clear(next);
+    }
     // A publish that happened before this one left a lower turn, or this lane's own. A lone
     // producer finds its own turn here, so it pays one cached load.
     if (header_.turn.load(relaxed) != turn_) [[unlikely]] {
@@ -53,18 +57,46 @@ class LaneWriter {
     }
     committed.shape.store(Shape::of(body_bytes, stride, turn_).bits, relaxed);
     committed.state.store(state.bits, release);  // Pairs with Record::load_state.
-    at_ += stride;
-    lane_->published.store(++published_, release);
-    prefetch_for_write(at_ + 8 * line_bytes);
+    lane_->published.store(published, release);
+    published_ = published;
+    at_ = next;
+    if (next + fetch_ahead_bytes <= end_) [[likely]] {
+      // A reused block is in its reader's cache.
+      prefetch_for_write(next + fetch_ahead_bytes - stride, next + fetch_ahead_bytes);
+      clear_ahead(next, stride);
+    }
   }
 
  private:
+  static constexpr std::size_t clear_ahead_bytes = fetch_ahead_bytes / 2;
+
+  static void clear(std::byte* line) noexcept {
+    reinterpret_cast<Record*>(line)->state.store(0, relaxed);
+  }
+  /// A spinning reader's processor takes the line after the one that it reads. If that is cleared
+  /// beforehand, a commit waits for one line and not for two.
+  void clear_ahead(std::byte* next, std::size_t stride) noexcept {
+    if (stride == line_bytes && cleared_ == next + clear_ahead_bytes - line_bytes) [[likely]] {
+      clear(cleared_);
+      cleared_ += line_bytes;
+    } else if (stride <= clear_ahead_bytes / 4 && ++unbroken_ > 2) {
+      std::byte* line = std::max(cleared_, next + line_bytes);
+      for (; line < next + clear_ahead_bytes; line += line_bytes) {
+        clear(line);
+      }
+      cleared_ = line;
+    }
+  }
   void enter(std::uint32_t index);
   void write_in(const ChunkView& block, Record* at) noexcept;
   void seal(Link next) noexcept;
 
   std::byte* at_ = nullptr;
   std::byte* end_ = nullptr;
+  /// Each line after `at_` and before this starts with a zero.
+  std::byte* cleared_ = nullptr;
+  /// Counts commits since the lane was taken, so that a single one clears nothing ahead.
+  std::uint64_t unbroken_ = 0;
   std::uint64_t turn_ = 0;
   std::uint64_t published_ = 0;
   Lane* lane_ = nullptr;

@@ -30,6 +30,16 @@ inline void prefetch_for_write(const void* address) noexcept {
 #endif
 }
 
+/// How far ahead a stream asks for its lines, to cover the time that they take to change cores.
+inline constexpr std::size_t fetch_ahead_bytes = 32 * line_bytes;
+
+/// Asks for each line from `from` until `to`.
+inline void prefetch_for_write(const std::byte* from, const std::byte* to) noexcept {
+  for (std::ptrdiff_t offset = 0; offset < to - from; offset += line_bytes) {
+    prefetch_for_write(from + offset);
+  }
+}
+
 /// Tells live threads apart, at the cost of a register read.
 inline const void* this_thread() noexcept { return __builtin_thread_pointer(); }
 

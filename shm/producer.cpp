@@ -2,6 +2,7 @@
 
 #include "shm/census.hpp"
 #include "shm/expiry.hpp"
+#include "shm/futex.hpp"
 #include "shm/reader.hpp"
 #include "shm/shared_buffer.hpp"
 
@@ -10,14 +11,17 @@ namespace warren::shm {
 namespace {
 /// A stream this long is worth the `fence_all` that its consumer pays when it next sleeps.
 constexpr std::uint32_t unfenced_streak = 256;
-/// A loan up to this size is copied into the lane, where it takes less room than as an extent.
-constexpr std::size_t max_copied_loan_bytes = 1024;
+/// Below a million messages a second, borrowing costs too little to matter.
+constexpr std::uint32_t earning_streak = 4096;
+constexpr Duration earning_time = std::chrono::milliseconds(4);
 }  // namespace
 
 Producer::Producer(Segment& queue, Tenure tenure)
     : writer_(queue),
       header_(queue.header()),
       tenure_(tenure),
+      is_fenced_remotely_((tenure == Tenure::earn || tenure == Tenure::keep) &&
+                          accept_remote_fences()),
       queue_(queue),
       pool_(queue, tenure == Tenure::restore ? BlockPool::Cap::ignore : BlockPool::Cap::obey) {}
 
@@ -37,12 +41,21 @@ bool Producer::take_lane() {
     return false;
   }
   // Each lane in use costs every receive a load.
-  if (tenure_ != Tenure::borrow &&
-      std::popcount(header_.kept_lanes.load(relaxed)) < max_kept_lanes) {
+  const int kept = std::popcount(header_.kept_lanes.load(relaxed));
+  if (tenure_ == Tenure::earn ? kept < max_kept_lanes / 2 && has_earned_lane()
+                              : kept < max_kept_lanes && tenure_ != Tenure::borrow) {
     header_.kept_lanes.fetch_or(std::uint64_t{1} << writer_.index(), relaxed);
     kept_ = true;
   }
   return true;
+}
+
+bool Producer::has_earned_lane() noexcept {
+  if (++borrowed_ % earning_streak != 0) {
+    return false;
+  }
+  const Time now = Clock::now();
+  return now - std::exchange(borrowing_since_, now) < earning_time;
 }
 
 void Producer::leave_lane() noexcept {
@@ -51,10 +64,15 @@ void Producer::leave_lane() noexcept {
   }
 }
 
-std::size_t Producer::append_run(std::span<const Bytes> bodies, Bytes envelope) noexcept {
+[[gnu::flatten]] std::size_t Producer::append_run(std::span<const Bytes> bodies,
+                                                  Bytes envelope) noexcept {
   std::size_t count = 0;
-  for (; count < bodies.size() && can_append({bodies[count], envelope}); ++count) {
-    append({bodies[count], envelope});
+  for (; count < bodies.size(); ++count) {
+    const Draft draft{bodies[count], envelope};
+    if (!can_append(draft)) {
+      break;
+    }
+    append(draft);
   }
   return count;
 }
@@ -205,8 +223,7 @@ void Producer::notify_slowly(std::size_t count) {
     wake(queue_, count, newest);
     streak_ = 0;
     set_unfenced(false);
-  } else if (kept_ && tenure_ == Tenure::keep_unfenced && cap == 0 &&
-             ++streak_ >= unfenced_streak) {
+  } else if (kept_ && is_fenced_remotely_ && cap == 0 && ++streak_ >= unfenced_streak) {
     set_unfenced(true);
   }
 }

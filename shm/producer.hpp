@@ -45,8 +45,15 @@ inline void copy_bytes(std::byte* to, Bytes from) noexcept {
   } else if (size - 8 <= 8) {
     std::memcpy(to, from.data(), 8);
     std::memcpy(to + size - 8, from.data() + size - 8, 8);
-  } else if (size != 0) {
+  } else if (size > 64) {
     std::memcpy(to, from.data(), size);
+  } else if (size >= 4) {
+    std::memcpy(to, from.data(), 4);
+    std::memcpy(to + size - 4, from.data() + size - 4, 4);
+  } else if (size != 0) {
+    to[0] = from.data()[0];
+    to[size / 2] = from.data()[size / 2];
+    to[size - 1] = from.data()[size - 1];
   }
 }
 
@@ -62,13 +69,14 @@ class Producer {
  public:
   enum class Tenure : std::uint8_t {
     borrow,  ///< Takes a lane for each message.
+    earn,    ///< Borrows, until it has published a fast stream.
     keep,    ///< Keeps a lane if few are kept.
-    /// Also skips its fence in a long stream. The process must accept remote fences.
-    keep_unfenced,
     /// For messages that the queue had before: it keeps a lane, and ignores the caps and the `ttl`.
     restore,
   };
 
+  /// A loan up to this size is copied into the lane, where it takes less room than as an extent.
+  static constexpr std::size_t max_copied_loan_bytes = 1024;
   /// How many busy blocks a prepared or kept lane has in stock.
   static constexpr std::uint64_t stocked_blocks = 4;
 
@@ -90,6 +98,14 @@ class Producer {
   void append(const Draft& draft) noexcept {
     write(state_of(draft), draft.body, draft);
     writer_.commit(state_of(draft), draft.body.size(), stride_of(draft));
+  }
+  bool try_append(const Draft& draft) {
+    if (!can_append(draft)) [[unlikely]] {
+      return false;
+    }
+    append(draft);
+    notify();
+    return true;
   }
   /// Appends as many of `bodies` as it can, and returns how many.
   std::size_t append_run(std::span<const Bytes> bodies, Bytes envelope) noexcept;
@@ -116,6 +132,10 @@ class Producer {
     notify_slowly(count);
   }
 
+  /// Whether a loan of this size would be copied into the lane, and has room there now.
+  bool can_copy_loan(std::size_t bytes) const noexcept {
+    return bytes <= max_copied_loan_bytes && writer_.fits(bytes + 2 * line_bytes);
+  }
   /// Takes an extent to lend out, by dropping if that is the queue's policy.
   Room lend(std::size_t bytes, ChunkView& extent);
   /// Takes the lane and the memory that a stream will need.
@@ -123,7 +143,8 @@ class Producer {
 
  private:
   static constexpr std::size_t stride_of(State state, std::size_t body, std::size_t envelope) {
-    return round_up(Record::envelope_offset(state, body) + envelope, line_bytes);
+    const std::size_t bytes = Record::envelope_offset(state, body) + envelope;
+    return bytes <= line_bytes ? line_bytes : round_up(bytes, line_bytes);
   }
   static State state_of(const Draft& draft) noexcept {
     return State::of(Phase::fresh, (draft.envelope.empty() ? 0 : State::has_envelope) |
@@ -144,6 +165,7 @@ class Producer {
     }
   }
   bool take_lane();
+  bool has_earned_lane() noexcept;
   void leave_lane() noexcept;
   Room try_reserve(const Draft& draft);
   Room reserve_place();
@@ -161,6 +183,10 @@ class Producer {
   Tenure tenure_;
   /// Publishes since a sleeper was last seen.
   std::uint32_t streak_ = 0;
+  std::uint32_t borrowed_ = 0;
+  Time borrowing_since_{};
+  /// Whether it may skip its fence in a long stream.
+  bool is_fenced_remotely_;
   Segment& queue_;
   BlockPool pool_;
 

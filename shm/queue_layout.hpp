@@ -160,6 +160,8 @@ struct Slot {
   Atomic<std::uint32_t> window;
   /// One more than the chunk that the owner is looking at away from its cursors, or 0.
   Atomic<std::uint32_t> stray_pin;
+  /// Set from before the owner's first claim until after its last.
+  Atomic<std::uint32_t> claiming;
 
   // Totals over all the slot's owners.
   /// Stored after each claim, whose state repeats the number, so a kill between them can be told.
@@ -170,6 +172,10 @@ struct Slot {
   Atomic<std::uint64_t> acked_elsewhere;  ///< By any other.
   Atomic<std::uint64_t> dropped;
   Atomic<std::uint64_t> dead_lettered;
+  /// The fresh record that the owner last set out to claim.
+  Atomic<std::uint64_t> taking;
+  /// In the daemon's slot, the number of its last claim of a dead record, stored before the claim.
+  Atomic<std::uint64_t> dead_claim;
 
   /// For each lane, one more than the chunk that the cursor is in, or 0.
   alignas(line_bytes) std::array<Atomic<std::uint32_t>, max_lanes> pins;
@@ -208,6 +214,8 @@ struct QueueHeader {
   alignas(line_bytes) Atomic<std::uint64_t> changes;
   /// Bit 0 is set while any mark may be; the rest counts announcements.
   Atomic<std::uint64_t> sleepers;
+  /// The reader that claims with plain stores, if any. See sole_reader.hpp.
+  Atomic<std::uint64_t> sole_reader;
   Atomic<std::uint64_t> deleted;
   Atomic<std::uint64_t> max_messages;  ///< 0 is no cap.
   Atomic<std::uint64_t> ttl;           ///< In nanoseconds; 0 is for ever.

@@ -3,6 +3,7 @@
 #include "shm/block_pool.hpp"
 #include "shm/census.hpp"
 #include "shm/fail.hpp"
+#include "shm/futex.hpp"
 
 namespace warren::shm {
 
@@ -13,6 +14,7 @@ Reader::Reader(Segment& queue, Options options)
       slot_(queue),
       claimed_(slot_->claimed.load(relaxed)),
       holding_(State::holding(options.spends ? Phase::spent : Phase::held, slot_.index())),
+      claimant_(queue, slot_.index()),
       drops_(options.role == Role::none),
       returns_(drops_) {
   cursors_.reserve(2);
@@ -23,6 +25,7 @@ Reader::Reader(Segment& queue, Options options)
     fail(Errc::limit, "queue {:?} has {} consumers, which is the limit; close some", queue.name(),
          max_consumers);
   }
+  bid_at_ = accept_remote_fences() ? 0 : bid_at_;
   BlockPool pool(queue);
   if (pool.preallocated_blocks() != 0) {
     pool.prefault();
@@ -62,6 +65,7 @@ void Reader::join(std::uint32_t window) {
 }
 
 void Reader::leave() noexcept {
+  claimant_.leave();
   rest();
   withdraw_sleep(queue_, slot());
   const Role role = slot_->role.exchange(Role::none, acq_rel);
@@ -83,6 +87,20 @@ void Reader::rest() noexcept {
   }
   resting_ = true;
   only_ = nullptr;
+}
+
+void Reader::enlist() {
+  claimant_.enlist();
+  if (claimed_ >= bid_at_ && !claimant_.is_sole()) {
+    bid_at_ = claimed_ + 256;
+    claimant_.bid();
+  }
+}
+
+void Reader::look_ahead() noexcept {
+  for (Cursor& cursor : cursors_) {
+    cursor.look_ahead(queue_);
+  }
 }
 
 void Reader::refresh() {
@@ -120,15 +138,15 @@ bool Reader::seek(Cursor& cursor) {
       }
       continue;
     }
-    found = state.phase() == Phase::fresh &&
-            (!rotation_ || rotation_->may_take({cursor.lane(), cursor.number()}));
+    found = state.phase() == Phase::fresh && !claimant_.is_reserved(cursor.position()) &&
+            (!rotation_ || rotation_->may_take(cursor.position()));
     if (found || state.phase() == Phase::unwritten) {
       break;
     }
     cursor.skip(queue_, state);
   }
   if (rotation_) {
-    rotation_->advance({cursor.lane(), cursor.number()});
+    rotation_->advance(cursor.position());
   }
   return found;
 }
@@ -169,6 +187,9 @@ bool Reader::search_returns(Claim* claim) {
 }
 
 bool Reader::search(Claim* claim, bool fresh_only) {
+  if (claim != nullptr) {
+    enlist();
+  }
   if (std::exchange(resting_, false)) {
     for (Cursor& cursor : cursors_) {
       cursor.resume(*slot_);
@@ -177,7 +198,7 @@ bool Reader::search(Claim* claim, bool fresh_only) {
   for (;;) {
     only_ = nullptr;
     Cursor* cursor = oldest();
-    if (header_.changes.load(acquire) != changes_) {
+    if (!is_unchanged()) {
       refresh();
       continue;
     }
@@ -185,7 +206,9 @@ bool Reader::search(Claim* claim, bool fresh_only) {
       return false;
     }
     if (!returns_.pending()) {
-      only_ = cursors_.size() == 1 && !rotation_ ? cursors_.data() : nullptr;
+      const bool is_plain = cursors_.size() == 1 && !rotation_ && claimant_.is_enlisted() &&
+                            !claimant_.is_reserved_from(cursors_[0].position());
+      only_ = is_plain ? cursors_.data() : nullptr;
     } else if (search_returns(fresh_only ? nullptr : claim)) {
       return !fresh_only;
     }
@@ -198,21 +221,11 @@ bool Reader::search(Claim* claim, bool fresh_only) {
     }
     if (state.phase() == Phase::fresh && take(*cursor, state, *claim)) {
       if (rotation_) {
-        rotation_->advance({cursor->lane(), cursor->number()});
+        rotation_->advance(cursor->position());
       }
       return true;
     }
   }
-}
-
-bool Reader::try_claim_more(Claim& claim) {
-  if (only_ == nullptr) {
-    return search(&claim, true);
-  }
-  // A batch ends with its block, which is then vacated at the next claim without a sweep.
-  const State state = only_->record().load_state();
-  return state.phase() == Phase::fresh && !state.has(State::redelivered) &&
-         header_.changes.load(acquire) == changes_ && take(*only_, state, claim);
 }
 
 std::span<const std::byte> Reader::extent_body(const Claim& claim) {
@@ -235,6 +248,16 @@ std::span<const std::byte> Reader::extent_body(const Claim& claim) {
     }
     throw;
   }
+}
+
+void Reader::ack_extent_here(Record& record, State state) {
+  finish(queue_, {&record, state, {}});
+  count_ack();
+}
+
+void Reader::count_observed_ack() {
+  wake_observer(queue_);
+  count_ack();
 }
 
 void Reader::ack_elsewhere(const Claim& claim) {
@@ -270,6 +293,7 @@ void Reader::reject(const Claim& claim, Cause cause, std::string_view reason) {
 }
 
 Time Reader::expire(Time now, std::size_t max) {
+  enlist();
   has_message();
   Time next = never;
   std::size_t left = 0;
@@ -347,6 +371,7 @@ bool Reader::drop_chunk() {
 }
 
 void Reader::drop_beyond(std::uint64_t cap) {
+  enlist();
   while (count_ready(queue_) > cap && has_message()) {
     Claim claim{};
     if (search_returns(&claim)) {

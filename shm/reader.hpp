@@ -13,6 +13,7 @@
 #include "shm/requeue.hpp"
 #include "shm/rotation.hpp"
 #include "shm/shared_buffer.hpp"
+#include "shm/sole_reader.hpp"
 
 namespace warren::shm {
 
@@ -40,45 +41,82 @@ class Reader {
 
   /// Claims the oldest message, if there is one.
   bool try_claim(Claim& claim) {
-    if (Cursor* cursor = only_) [[likely]] {
-      const State state = cursor->record().load_state();
-      // Read after the record: a lane that opened, or a requeue that came, before it was published
-      // has an older message.
-      if (header_.changes.load(acquire) == changes_) [[likely]] {
-        if (state.phase() == Phase::unwritten) {
-          return false;
-        }
-        if (state.phase() == Phase::fresh && take(*cursor, state, claim)) [[likely]] {
-          return true;
-        }
-      }
+    return try_claim_next(claim, 0) || (!is_caught_up() && search(&claim, false));
+  }
+  /// The usual case of that, with no call: one lane, whose next record is fresh and has none of
+  /// the `unwanted` flags.
+  bool try_claim_next(Claim& claim, std::uint64_t unwanted) {
+    Cursor* cursor = only_;
+    if (cursor == nullptr) [[unlikely]] {
+      return false;
     }
-    return search(&claim, false);
+    Record& record = cursor->record();
+    const State state = record.load_state();
+    if (!state.is_fresh_without(unwanted) || !is_unchanged()) {
+      return false;
+    }
+    if (record.load_shape().is_one_line()) [[likely]] {
+      return take(*cursor, state, claim, true);
+    }
+    return take(*cursor, state, claim);
+  }
+  /// Whether it can tell with no call that there is no message.
+  bool is_caught_up() const noexcept {
+    return only_ != nullptr && only_->record().load_state().phase() == Phase::unwritten &&
+           is_unchanged();
+  }
+  /// Comes before each look of a spin. The next record then arrives ready to be claimed, in one
+  /// transfer and not two. Readers that compete would only take it from each other.
+  void expect() const noexcept {
+    if (only_ != nullptr && claimant_.is_sole()) {
+      prefetch_for_write(&only_->record());
+    }
   }
   /// Claims a message that may share a batch: one that was never delivered, with none older.
-  bool try_claim_more(Claim& claim);
+  bool try_claim_more(Claim& claim) {
+    // A batch ends with its block, which is then vacated at the next claim without a sweep.
+    return only_ != nullptr ? try_claim_next(claim, State::redelivered) : search(&claim, true);
+  }
   /// Whether a claim would have succeeded just now.
   bool has_message() { return search(nullptr, false); }
   /// Whether the last look found the queue deleted.
   bool deleted() const noexcept { return deleted_; }
   /// When a delayed message comes due, as of the last look.
   Time next_due() const noexcept { return returns_.next_due(); }
+  /// About how many lines it has claimed since the last call, or 0 if that was too few messages to
+  /// be a stream.
+  std::uint64_t take_streak() noexcept {
+    const std::uint64_t count = claimed_ - std::exchange(claimed_at_wait_, claimed_);
+    return count >= 3 && last_cursor_ < cursors_.size()
+               ? count * cursors_[last_cursor_].mean_stride() / line_bytes
+               : 0;
+  }
+  /// Starts to fetch the messages that are waiting.
+  void look_ahead() noexcept;
   /// Unpins everything until the next look.
   void rest() noexcept;
 
   /// If the body cannot be mapped, the message goes back before this throws.
   std::span<const std::byte> body(const Claim& claim) {
-    if (claim.state.has(State::in_extent)) [[unlikely]] {
+    if (claim.state.has(State::in_extent)) {
       return extent_body(claim);
     }
     return {claim.record->bytes() + Record::body_offset(claim.state),
             claim.record->load_shape().body_bytes()};
   }
 
-  /// For the same thread every time.
+  /// Totals over all the owners that its slot has had.
+  std::uint64_t claimed() const noexcept { return claimed_; }
+  std::uint64_t acked_here() const noexcept { return slot_->acked_here.load(acquire); }
+
+  /// For the same thread every time. Counting the ack is the last that it does. This is `finish`,
+  /// arranged so that the usual case makes no call.
   void ack_here(const Claim& claim) {
-    finish(queue_, claim);
-    slot_->acked_here.store(slot_->acked_here.load(relaxed) + 1, release);
+    if (claim.state.has(State::in_extent)) [[unlikely]] {
+      return ack_extent_here(*claim.record, claim.state);
+    }
+    mark_done(claim);
+    is_observed(queue_) ? count_observed_ack() : count_ack();
   }
   void ack_elsewhere(const Claim& claim);
   void drop(const Claim& claim);
@@ -101,23 +139,47 @@ class Reader {
   void drop_beyond(std::uint64_t cap);
 
  private:
-  bool take(Record& record, State state, ChunkId block, Claim& claim) noexcept {
-    const State held = state.claimed(holding_, claimed_ + 1);
-    if (!record.state.compare_exchange_strong(state.bits, held.bits, acq_rel, relaxed)) {
+  /// Comes after the look at a record: a lane that opened, or a requeue that came, before that was
+  /// published has an older message.
+  bool is_unchanged() const noexcept { return header_.changes.load(acquire) == changes_; }
+  template <class Store>
+  bool take(Record& record, State state, ChunkId block, Claim& claim, const Store& store) {
+    const std::uint64_t number = claimed_ + 1;
+    claim = {&record, state.claimed(holding_, number), block};
+    if (!store(claim.state)) {
       return false;
     }
-    slot_->claimed.store(++claimed_, release);
-    claim = {&record, held, block};
+    claimed_ = number;
+    slot_->claimed.store(number, release);
     return true;
   }
-  bool take(Cursor& cursor, State state, Claim& claim) {
+  bool take(Record& record, State state, ChunkId block, Claim& claim) {
+    return take(record, state, block, claim, [&](State held) {
+      return record.state.compare_exchange_strong(state.bits, held.bits, acq_rel, relaxed);
+    });
+  }
+  bool take(Cursor& cursor, State state, Claim& claim, bool one_line = false) {
     Record& record = cursor.record();
-    if (!take(record, state, cursor.block(), claim)) {
-      return false;
+    if (claimant_.announce(cursor.place())) [[likely]] {
+      take(record, state, cursor.block(), claim, [&](State held) {
+        record.state.store(held.bits, relaxed);
+        return true;
+      });
+    } else {
+      const bool taken = take(record, state, cursor.block(), claim);
+      claimant_.resign();
+      if (!taken) {
+        return false;
+      }
     }
-    cursor.step(queue_);
+    cursor.step(queue_, one_line);
     return true;
   }
+  void count_ack() noexcept { slot_->acked_here.store(acked_here() + 1, release); }
+  [[gnu::noinline]] void ack_extent_here(Record& record, State state);
+  [[gnu::noinline]] void count_observed_ack();
+  /// Comes before any claim.
+  void enlist();
 
   void give_back(const Claim& claim, Time due);
   bool search(Claim* claim, bool fresh_only);
@@ -135,7 +197,11 @@ class Reader {
   Segment& queue_;
   SlotLease slot_;
   std::uint64_t claimed_;
+  std::uint64_t claimed_at_wait_ = claimed_;
   State holding_;
+  Claimant claimant_;
+  /// The number of claims at which it next asks to be the sole reader.
+  std::uint64_t bid_at_ = ~std::uint64_t{0};
   std::vector<Cursor> cursors_;
   std::size_t last_cursor_ = 0;
   std::uint64_t lanes_ = 0;

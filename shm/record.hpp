@@ -80,6 +80,9 @@ struct State {
   constexpr Due due() const noexcept { return Due(bits >> 23); }
   constexpr Cause cause() const noexcept { return Cause(bits >> 23 & 3); }
   constexpr std::uint64_t note() const noexcept { return bits >> 26; }
+  constexpr bool is_fresh_without(std::uint64_t flags) const noexcept {
+    return (bits & (flags | 7)) == of(Phase::fresh).bits;
+  }
   /// Whether it will never be delivered again.
   constexpr bool is_over() const noexcept {
     return phase() == Phase::done || phase() == Phase::spent;
@@ -122,6 +125,7 @@ struct Shape {
   }
   constexpr std::size_t body_bytes() const noexcept { return bits & max_body_bytes; }
   constexpr std::size_t stride() const noexcept { return (bits >> 14 & low_bits(12)) * line_bytes; }
+  constexpr bool is_one_line() const noexcept { return (bits & low_bits(12) << 14) == 1 << 14; }
   /// Turns wrap, so they compare by their difference.
   constexpr bool is_before(Shape other) const noexcept {
     return static_cast<std::int64_t>((bits & ~low_bits(26)) - (other.bits & ~low_bits(26))) < 0;
@@ -149,6 +153,7 @@ struct Call {
         std::min<std::uint64_t>(deadline.time_since_epoch().count() / 1000, low_bits(52));
     return {micros << 12 | (id & id_mask) >> 24, queue << 24 | (id & low_bits(24))};
   }
+  Call answer() const noexcept { return {high & low_bits(12), low & low_bits(24)}; }
   std::uint64_t queue() const noexcept { return low >> 24; }
   std::uint64_t id() const noexcept { return (high & low_bits(12)) << 24 | (low & low_bits(24)); }
   Time deadline() const noexcept {

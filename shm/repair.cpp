@@ -95,6 +95,31 @@ void free_notes(Segment& queue, const std::vector<ChunkView>& notes,
   }
 }
 
+/// Completes the claim that a dead reader had announced, since others may have left it the record.
+void claim_for(Segment& queue, std::uint32_t holder, Position reserved) {
+  const SlotLease own(queue);
+  queue.for_each_chunk([&](const ChunkView& block) {
+    const ChunkWord word = block.word();
+    if (word.use() != ChunkWord::Use::block || word.lane() != reserved.lane ||
+        reserved.number - block->first_number.load(relaxed) >= block.bytes / line_bytes) {
+      return;
+    }
+    const StrayPin pin(*own, block, word);
+    if (!pin) {
+      return;
+    }
+    std::uint64_t number = block->first_number.load(relaxed);
+    queue.for_each_record(block, 0, [&](Record& record, State state) {
+      if (number == reserved.number && state.phase() == Phase::fresh) {
+        const State held = state.claimed(State::holding(Phase::held, holder),
+                                         queue.slot(holder).claimed.load(relaxed) + 1);
+        record.state.compare_exchange_strong(state.bits, held.bits, acq_rel, relaxed);
+      }
+      return number++ < reserved.number;
+    });
+  });
+}
+
 std::size_t reap_slot(Segment& queue, std::uint32_t index) {
   Slot& slot = queue.slot(index);
   withdraw_sleep(queue, index);
@@ -102,6 +127,11 @@ std::size_t reap_slot(Segment& queue, std::uint32_t index) {
   Rotation::leave(queue, slot);
   std::ranges::for_each(slot.pins, unpin);
   unpin(slot.stray_pin);
+
+  if (const auto reserved = Claimant::reserved_for(queue, index)) {
+    claim_for(queue, index, *reserved);
+  }
+  Claimant::dismiss(queue, index);
 
   std::vector<ChunkView> notes;
   std::vector<Claim> claims = find_claims(queue, index, notes);
@@ -131,7 +161,10 @@ std::size_t reap_slot(Segment& queue, std::uint32_t index) {
     }
   }
   // What the counters still show as held was finished without being counted.
-  (index == daemon_slot ? slot.dropped : slot.acked_elsewhere).fetch_add(held_by(slot), acq_rel);
+  const bool moved = slot.dead_claim.load(relaxed) == slot.claimed.load(relaxed);
+  auto& by_daemon = moved ? slot.dead_lettered : slot.dropped;
+  (index == daemon_slot ? by_daemon : slot.acked_elsewhere).fetch_add(held_by(slot), acq_rel);
+  slot.dead_claim.store(0, relaxed);
   queue.announce_change();
   slot.owner.store(Seat::none, release);
   return requeued;

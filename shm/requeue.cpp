@@ -25,10 +25,10 @@ void summarize(ReturnIndex& index, std::uint64_t marks, Due first) {
 
 }  // namespace
 
-void free_extent(Segment& queue, const Claim& claim) {
+void free_extent(Segment& queue, Record& record, State state) {
   // From here on the message cannot come back, so the reaper may repeat the rest.
-  claim.record->state.store(claim.state.in_phase(Phase::spent).bits, release);
-  const ExtentRef extent = claim.record->extent();
+  record.state.store(state.in_phase(Phase::spent).bits, release);
+  const ExtentRef extent = record.extent();
   BlockPool(queue).vacate(queue.chunk(ChunkId(extent.chunk)), ChunkWord{extent.word});
 }
 
@@ -120,7 +120,11 @@ bool Returns::scan(Segment& queue, Slot& slot, const Candidate& candidate, Due n
   }
   Due first = Due::none;
   std::uint64_t done_below = block->done_below.load(acquire);
+  // Unless records are dealt, claims go in order but for the one that a sole reader may be left.
+  const bool in_order = queue.header().deal.load(acquire) == 0;
+  unsigned fresh = 0;
   queue.for_each_record(block, done_below, [&](Record& record, State state) {
+    fresh += state.phase() == Phase::fresh ? 1 : 0;
     if (state.phase() == Phase::done && &record == block.record_at(done_below)) {
       done_below += record.load_shape().stride();
     } else if (state.phase() == Phase::returned) {
@@ -131,7 +135,7 @@ bool Returns::scan(Segment& queue, Slot& slot, const Candidate& candidate, Due n
         next_due_ = std::min(next_due_, state.due());
       }
     }
-    return true;
+    return !in_order || fresh < 2;
   });
   block->done_below.store(done_below, release);
   summarize(block->returns, marks, first);

@@ -17,14 +17,17 @@ struct Claim {
   ChunkId block;
 };
 
-void free_extent(Segment& queue, const Claim& claim);
+void free_extent(Segment& queue, Record& record, State state);
+inline void mark_done(const Claim& claim) noexcept {
+  // The flags stay, so that the journal can still read the record.
+  claim.record->state.store(claim.state.in_phase(Phase::done).bits, release);
+}
 /// Ends a claim for good. The caller counts it afterwards.
 inline void finish(Segment& queue, const Claim& claim) {
   if (claim.state.has(State::in_extent)) [[unlikely]] {
-    free_extent(queue, claim);
+    free_extent(queue, *claim.record, claim.state);
   }
-  // The flags stay, so that the journal can still read the record.
-  claim.record->state.store(claim.state.in_phase(Phase::done).bits, release);
+  mark_done(claim);
   if (is_observed(queue)) [[unlikely]] {
     wake_observer(queue);
   }

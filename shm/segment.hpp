@@ -165,7 +165,7 @@ class Segment {
     }
   }
 
-  [[noreturn]] void fail_corrupt() const;
+  [[noreturn, gnu::noinline]] void fail_corrupt() const;
 
  private:
   static ChunkView view(std::byte* start, std::uint32_t group, Place place, std::uint32_t index) {

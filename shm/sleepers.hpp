@@ -60,6 +60,12 @@ inline bool has_sleepers(const QueueHeader& header) noexcept {
 struct Position {
   std::uint32_t lane;
   std::uint64_t number;
+
+  /// In one word, which is never 0 and grows by `max_lanes` from one record to the next.
+  constexpr std::uint64_t word() const noexcept { return (number + 1) * max_lanes + lane; }
+  static constexpr Position from(std::uint64_t word) noexcept {
+    return {static_cast<std::uint32_t>(word % max_lanes), word / max_lanes - 1};
+  }
 };
 
 /// Wakes `count` sleepers, longest idle first, and those who await records up to `newest`. The

@@ -95,9 +95,12 @@ class LaneWalk {
       }
       bool refused = false;
       Record* end = queue.for_each_record(*block_, offset_, [&](Record& record, State state) {
-        refused = number_ < cut &&
-                  !visit(Step{*block_, word, number_, Sighting(queue, *block_, record, state)});
-        return !refused && number_ < cut && ++number_ != 0;
+        if (number_ >= cut) {
+          return false;
+        }
+        refused = !visit(Step{*block_, word, number_, Sighting(queue, *block_, record, state)});
+        number_ += refused ? 0 : 1;
+        return !refused;
       });
       offset_ = end->bytes() - block_->data;
       if (refused) {

@@ -31,7 +31,8 @@ struct StoredQueue {
   void for_each_message(const std::function<void(const StoredMessage&)>& visit) const;
 };
 
-/// Reads the bytes of a journal. Its errors are `Errc::storage`, or `Errc::version` for a newer one.
+/// Reads the bytes of a journal. Its errors are `Errc::storage`, or `Errc::version` for a newer
+/// one.
 class Contents {
  public:
   enum class Damage : bool { refuse, skip };

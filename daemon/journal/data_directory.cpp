@@ -30,7 +30,8 @@ fs::path state_home() {
   std::array<char, 16384> buffer{};
   passwd entry{};
   passwd* found = nullptr;
-  if (home.empty() && ::getpwuid_r(::geteuid(), &entry, buffer.data(), buffer.size(), &found) == 0 &&
+  if (home.empty() &&
+      ::getpwuid_r(::geteuid(), &entry, buffer.data(), buffer.size(), &found) == 0 &&
       found != nullptr) {
     home = entry.pw_dir;
   }
@@ -104,10 +105,11 @@ void DataDirectory::open() {
   }
   lock_ = daemon::lock_for_daemon(lock);
   if (!lock_) {
-    fail(Errc::conflict,
-         "another daemon keeps its journal in {:?}; stop it first, or choose another directory with "
-         "--data",
-         path_);
+    fail(
+        Errc::conflict,
+        "another daemon keeps its journal in {:?}; stop it first, or choose another directory with "
+        "--data",
+        path_);
   }
 }
 

@@ -40,19 +40,19 @@ void EntryWriter::add_options(const QueueOptions& options) {
   std::uint64_t count = 0;
   detail::for_each_option([&](const char*, auto member) { count += options.*member ? 1 : 0; });
   append(count);
-  detail::for_each_option([&]<class T>(std::string_view name,
-                                       std::optional<T> QueueOptions::* member) {
-    if (const std::optional<T>& value = options.*member) {
-      append(name);
-      if constexpr (std::is_same_v<T, DeadLetter>) {
-        append(std::uint64_t{value->is_exchange}, value->name);
-      } else if constexpr (std::is_same_v<T, Timeout>) {
-        append(static_cast<std::uint64_t>(value->value_or({}).count()));
-      } else {
-        append(static_cast<std::uint64_t>(*value));
-      }
-    }
-  });
+  detail::for_each_option(
+      [&]<class T>(std::string_view name, std::optional<T> QueueOptions::* member) {
+        if (const std::optional<T>& value = options.*member) {
+          append(name);
+          if constexpr (std::is_same_v<T, DeadLetter>) {
+            append(std::uint64_t{value->is_exchange}, value->name);
+          } else if constexpr (std::is_same_v<T, Timeout>) {
+            append(static_cast<std::uint64_t>(value->value_or({}).count()));
+          } else {
+            append(static_cast<std::uint64_t>(*value));
+          }
+        }
+      });
 }
 
 void EntryWriter::add(const Change& change) {

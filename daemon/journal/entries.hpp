@@ -48,8 +48,9 @@ class EntryWriter {
            const Copy& copy) {
     char* at = room(max_fields_bytes + message.envelope.size() + body_bytes);
     if (position != next_) [[unlikely]] {
-      at = put(put(put(put(put(at, Tag::run), raw(position.queue)), position.lane), position.number),
-               position.turn);
+      at =
+          put(put(put(put(put(at, Tag::run), raw(position.queue)), position.lane), position.number),
+              position.turn);
     }
     at = put(put(at, Tag::message), (message.envelope.empty() ? 0 : Parts::envelope) |
                                         (message.expiry ? Parts::expiry : 0) |

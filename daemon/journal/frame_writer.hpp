@@ -7,8 +7,8 @@
 
 namespace warren::journal {
 
-/// Writes one journal file, which starts as the spare. After a `DiskError` it may not be used again:
-/// the kernel reports a failed write only once, so a second sync would succeed falsely.
+/// Writes one journal file, which starts as the spare. After a `DiskError` it may not be used
+/// again: the kernel reports a failed write only once, so a second sync would succeed falsely.
 class FrameWriter {
  public:
   FrameWriter(const DataDirectory& directory, std::uint64_t instance);

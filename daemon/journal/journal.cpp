@@ -163,7 +163,8 @@ void Journal::install_next() {
 
 void Journal::compact(std::uint64_t written, shm::Time now) {
   const std::uint64_t slack = roster_.has_hot() ? busy_slack_bytes : idle_slack_bytes;
-  if (!next_ && (now < compact_soonest_ || current_->file().size() <= 2 * current_->live_bytes() + slack)) {
+  if (!next_ &&
+      (now < compact_soonest_ || current_->file().size() <= 2 * current_->live_bytes() + slack)) {
     return;
   }
   try {

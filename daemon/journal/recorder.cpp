@@ -25,9 +25,7 @@ Recorder::Recorder(const DataDirectory& directory, std::uint64_t instance, Roste
   roster.heat_all();
 }
 
-std::uint64_t Recorder::live_bytes() const {
-  return live_bytes_ + roster_.description_bytes();
-}
+std::uint64_t Recorder::live_bytes() const { return live_bytes_ + roster_.description_bytes(); }
 
 void Recorder::note(const Change& change) {
   if (change.tag != Tag::remove) {
@@ -55,7 +53,8 @@ std::set<shm::QueueId> Recorder::copy(const Follower::Pass& pass, bool& stopped)
   std::set<shm::QueueId> missed;
   refresh_();
   for_each_follower([&](Follower& follower, shm::Segment& queue, bool) {
-    const Follower::Progress progress = stopped ? Follower::Progress() : follower.copy(queue, pass, entries_);
+    const Follower::Progress progress =
+        stopped ? Follower::Progress() : follower.copy(queue, pass, entries_);
     if (progress.missed) {
       missed.insert(queue.id());
     }

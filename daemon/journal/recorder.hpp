@@ -25,7 +25,8 @@ class Recorder {
   /// Writes all that has happened, in such a way that the file never has a message's ack without
   /// what its consumer published before acking. It does not sync.
   void sweep(Follower::Effort effort);
-  /// For a file that is not installed: writes about `bytes` more of the backlog. True if that is all.
+  /// For a file that is not installed: writes about `bytes` more of the backlog. True if that is
+  /// all.
   bool catch_up(std::uint64_t bytes);
 
  private:

@@ -65,11 +65,12 @@ std::uint64_t restore_messages(const StoredQueue& stored, shm::Board& board, shm
       draft.expiry = now + microseconds(std::clamp<std::int64_t>(left, 0, century));
     }
     if (outlet.producer.reserve(draft) != shm::Room::enough) {
-      fail(Errc::full,
-           "the journal's backlog does not fit in memory: queue {:?} ran out after {} messages, "
-           "with a memory limit of {}; the journal is left as it is; raise --memory, or enlarge the "
-           "tmpfs of {:?}",
-           stored.name, count, size_text(board.memory_limit()), board.directory().path());
+      fail(
+          Errc::full,
+          "the journal's backlog does not fit in memory: queue {:?} ran out after {} messages, "
+          "with a memory limit of {}; the journal is left as it is; raise --memory, or enlarge the "
+          "tmpfs of {:?}",
+          stored.name, count, size_text(board.memory_limit()), board.directory().path());
     }
     outlet.producer.fill(draft);
     outlet.producer.commit();

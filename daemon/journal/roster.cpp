@@ -44,7 +44,8 @@ void Roster::apply(const Change& change) {
   }
   Queue& queue = queues_.at(change.queue);
   if (change.tag == Tag::bind) {
-    description_bytes_ += queue.bindings.insert(change.binding).second ? bytes_of(change.binding) : 0;
+    description_bytes_ +=
+        queue.bindings.insert(change.binding).second ? bytes_of(change.binding) : 0;
   } else if (change.tag == Tag::unbind) {
     description_bytes_ -= queue.bindings.erase(change.binding) * bytes_of(change.binding);
   } else {

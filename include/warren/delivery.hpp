@@ -114,9 +114,9 @@ class Delivery {
       abandon();
     }
   }
-  [[noreturn]] void refuse() const;
+  [[noreturn, gnu::noinline]] void refuse() const;
   [[noreturn]] void refuse_type(std::size_t size, std::size_t alignment) const;
-  void abandon() noexcept;
+  [[gnu::noinline]] void abandon() noexcept;
   std::string_view field(detail::Field which) const;
 
   detail::Source* source_ = nullptr;

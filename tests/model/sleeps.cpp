@@ -113,7 +113,7 @@ class UnfencedCommitAgainstSleep : public Waiting {
   }
 
  private:
-  void start_stream() { producer_.emplace(queue_, Producer::Tenure::keep_unfenced).hold_lane(); }
+  void start_stream() { producer_.emplace(queue_, Producer::Tenure::keep).hold_lane(); }
 
   std::optional<Producer> producer_;
 };

@@ -20,6 +20,8 @@ class Source {
 
   shm::Segment& queue() const noexcept { return reader_.queue(); }
   shm::Reader& reader() noexcept { return reader_; }
+  bool has_prefetch() const noexcept { return false; }
+  bool try_claim_plain(Delivery& delivery) { return try_claim(delivery); }
   bool is_at_prefetch() const noexcept { return false; }
 
   bool try_claim(Delivery& delivery) {
