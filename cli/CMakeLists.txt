@@ -1,10 +1,4 @@
-add_library(warren_text STATIC quantity.cpp text.cpp)
-set_target_properties(warren_text PROPERTIES UNITY_BUILD ON)
-target_include_directories(warren_text PUBLIC ${PROJECT_SOURCE_DIR}/include)
-target_link_libraries(warren_text PUBLIC fmt::fmt PRIVATE Boost::headers)
-
 file(GLOB sources CONFIGURE_DEPENDS *.cpp)
-list(FILTER sources EXCLUDE REGEX "/(quantity|text)\\.cpp$")
 add_executable(warren_cli ${sources})
 set_target_properties(warren_cli PROPERTIES OUTPUT_NAME warren
                                             UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 0)

@@ -7,9 +7,10 @@
 
 #include "consent.hpp"
 #include "descriptor.hpp"
+#include "note.hpp"
 #include "progress.hpp"
 #include "signals.hpp"
-#include "text.hpp"
+#include "text/display.hpp"
 #include "verbs.hpp"
 
 namespace warren::cli {

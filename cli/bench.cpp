@@ -9,13 +9,13 @@
 #include <warren/broker.hpp>
 
 #include "descriptor.hpp"
-#include "quantity.hpp"
+#include "note.hpp"
 #include "report.hpp"
 #include "shm/atomic.hpp"
 #include "shm/processor.hpp"
 #include "signals.hpp"
 #include "table.hpp"
-#include "text.hpp"
+#include "text/quantity.hpp"
 #include "verbs.hpp"
 
 // Two pinned threads pass messages through a private broker, each by a client and mappings of its

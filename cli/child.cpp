@@ -19,7 +19,7 @@
 
 #include "descriptor.hpp"
 #include "signals.hpp"
-#include "text.hpp"
+#include "text/display.hpp"
 
 namespace warren::cli {
 namespace {

@@ -9,7 +9,7 @@
 #include <vector>
 
 #include "parser.hpp"
-#include "text.hpp"
+#include "text/display.hpp"
 
 namespace warren::cli {
 

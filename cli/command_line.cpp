@@ -6,8 +6,8 @@
 
 #include "choice.hpp"
 #include "consent.hpp"
-#include "quantity.hpp"
-#include "text.hpp"
+#include "text/display.hpp"
+#include "text/quantity.hpp"
 #include "verbs.hpp"
 
 namespace warren::cli {

@@ -8,8 +8,8 @@
 #include <tuple>
 #include <utility>
 
-#include "quantity.hpp"
-#include "text.hpp"
+#include "text/display.hpp"
+#include "text/quantity.hpp"
 
 namespace warren::cli {
 namespace {

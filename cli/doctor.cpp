@@ -17,10 +17,10 @@
 #include "descriptor.hpp"
 #include "logind.hpp"
 #include "process.hpp"
-#include "quantity.hpp"
 #include "report.hpp"
 #include "table.hpp"
-#include "text.hpp"
+#include "text/display.hpp"
+#include "text/quantity.hpp"
 #include "verbs.hpp"
 
 namespace warren::cli {

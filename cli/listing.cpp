@@ -6,9 +6,10 @@
 #include <warren/inspector.hpp>
 
 #include "descriptor.hpp"
+#include "note.hpp"
 #include "process.hpp"
 #include "report.hpp"
-#include "text.hpp"
+#include "text/display.hpp"
 #include "verbs.hpp"
 
 namespace warren::cli {

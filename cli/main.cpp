@@ -3,7 +3,7 @@
 
 #include "command_line.hpp"
 #include "descriptor.hpp"
-#include "text.hpp"
+#include "note.hpp"
 
 namespace {
 

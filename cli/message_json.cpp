@@ -8,7 +8,7 @@
 #include <stdexcept>
 
 #include "json.hpp"
-#include "text.hpp"
+#include "text/display.hpp"
 
 namespace warren::cli {
 namespace {

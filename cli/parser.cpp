@@ -11,8 +11,8 @@
 
 #include "descriptor.hpp"
 #include "manual/outline.hpp"
-#include "quantity.hpp"
-#include "text.hpp"
+#include "text/display.hpp"
+#include "text/quantity.hpp"
 
 namespace warren::cli {
 namespace {

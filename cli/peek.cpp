@@ -6,7 +6,7 @@
 #include "printer.hpp"
 #include "report.hpp"
 #include "table.hpp"
-#include "text.hpp"
+#include "text/display.hpp"
 #include "verbs.hpp"
 
 namespace warren::cli {

@@ -5,7 +5,7 @@
 #include "descriptor.hpp"
 #include "message_json.hpp"
 #include "table.hpp"
-#include "text.hpp"
+#include "text/display.hpp"
 
 namespace warren::cli {
 namespace {

@@ -4,7 +4,8 @@
 
 #include <algorithm>
 
-#include "text.hpp"
+#include "note.hpp"
+#include "text/display.hpp"
 
 namespace warren::cli {
 

@@ -12,10 +12,11 @@
 #include "admin.hpp"
 #include "child.hpp"
 #include "hangup_watch.hpp"
+#include "note.hpp"
 #include "printer.hpp"
 #include "progress.hpp"
 #include "signals.hpp"
-#include "text.hpp"
+#include "text/display.hpp"
 #include "verbs.hpp"
 
 namespace warren::cli {

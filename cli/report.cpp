@@ -1,9 +1,9 @@
 #include "report.hpp"
 
 #include "descriptor.hpp"
-#include "quantity.hpp"
 #include "table.hpp"
-#include "text.hpp"
+#include "text/display.hpp"
+#include "text/quantity.hpp"
 
 namespace warren::cli {
 namespace {

@@ -10,7 +10,7 @@
 #include <stdexcept>
 #include <utility>
 
-#include "text.hpp"
+#include "text/display.hpp"
 
 #define NCURSES_NOMACROS
 #include <curses.h>

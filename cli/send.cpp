@@ -10,10 +10,11 @@
 #include "descriptor.hpp"
 #include "line_splitter.hpp"
 #include "message_json.hpp"
+#include "note.hpp"
 #include "printer.hpp"
 #include "progress.hpp"
 #include "signals.hpp"
-#include "text.hpp"
+#include "text/display.hpp"
 #include "verbs.hpp"
 
 namespace warren::cli {

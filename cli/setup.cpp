@@ -7,7 +7,8 @@
 #include "config/plan.hpp"
 #include "consent.hpp"
 #include "descriptor.hpp"
-#include "text.hpp"
+#include "note.hpp"
+#include "text/display.hpp"
 #include "verbs.hpp"
 #include "web/metrics.hpp"
 

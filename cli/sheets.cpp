@@ -5,8 +5,8 @@
 #include <algorithm>
 
 #include "process.hpp"
-#include "quantity.hpp"
-#include "text.hpp"
+#include "text/display.hpp"
+#include "text/quantity.hpp"
 
 namespace warren::cli {
 namespace {

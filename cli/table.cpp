@@ -7,7 +7,7 @@
 #include <cstdlib>
 #include <string_view>
 
-#include "text.hpp"
+#include "text/display.hpp"
 
 namespace warren::cli {
 

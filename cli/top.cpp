@@ -6,8 +6,8 @@
 #include "choice.hpp"
 #include "dashboard.hpp"
 #include "descriptor.hpp"
-#include "quantity.hpp"
 #include "signals.hpp"
+#include "text/quantity.hpp"
 #include "verbs.hpp"
 
 namespace warren::cli {

@@ -10,17 +10,15 @@
 #include <sstream>
 #include <system_error>
 
-#include "cli/quantity.hpp"
-#include "cli/text.hpp"
 #include "client/protocol.hpp"
 #include "client/queue_options.hpp"
 #include "config/mistakes.hpp"
 #include "config/suggestion.hpp"
+#include "text/display.hpp"
+#include "text/quantity.hpp"
 
 namespace warren::config {
 namespace {
-
-using cli::in_quotes;
 
 /// Room for the most queues and bindings that a broker takes, with names of ordinary length.
 constexpr std::size_t max_file_bytes = std::size_t{256} << 20;
@@ -101,9 +99,7 @@ void parse(const toml::node& node, std::string_view /*option*/, bool& value) {
 
 void parse(const toml::node& node, std::string_view option, std::size_t& value) {
   const std::string word = word_of(node);
-  value = option.ends_with("bytes") ? cli::parse_size(word)
-          : word == "0"             ? 0
-                                    : cli::parse_count(word);
+  value = option.ends_with("bytes") ? parse_size(word) : word == "0" ? 0 : parse_count(word);
 }
 
 void parse(const toml::node& node, std::string_view /*option*/, Overflow& value) {
@@ -113,7 +109,7 @@ void parse(const toml::node& node, std::string_view /*option*/, Overflow& value)
 }
 
 void parse(const toml::node& node, std::string_view /*option*/, Timeout& value) {
-  value = cli::parse_duration(word_of(node));
+  value = parse_duration(word_of(node));
 }
 
 void parse(const toml::node& node, std::string_view /*option*/, DeadLetter& value) {
@@ -158,10 +154,9 @@ class Reader {
       step();
     } catch (const std::invalid_argument& error) {
       const std::string_view reason = error.what();
-      mistakes_.add(node.source().begin.line,
-                    reason.starts_with(in_quotes(subject))
-                        ? std::string(reason)
-                        : fmt::format("{}: {}", cli::label(subject), reason));
+      mistakes_.add(node.source().begin.line, reason.starts_with(in_quotes(subject))
+                                                  ? std::string(reason)
+                                                  : fmt::format("{}: {}", label(subject), reason));
     } catch (const Error& error) {
       mistakes_.add(node.source().begin.line, error.what());
     }
@@ -341,8 +336,8 @@ std::string string_text(std::string_view text) {
     return fmt::format("\"{}\"", text);
   }
   // Whatever could act on a terminal is escaped, and other scripts stay readable.
-  const auto flags = cli::printable(text) == text ? toml::format_flags::allow_unicode_strings
-                                                  : toml::format_flags::none;
+  const auto flags = printable(text) == text ? toml::format_flags::allow_unicode_strings
+                                             : toml::format_flags::none;
   const toml::value<std::string> value{std::string(text)};
   std::ostringstream stream;
   stream << toml::toml_formatter(value, flags);

@@ -2,16 +2,12 @@
 
 #include <fmt/format.h>
 
-#include "cli/text.hpp"
 #include "client/queue_options.hpp"
 #include "config/mistakes.hpp"
+#include "text/display.hpp"
 
 namespace warren::config {
 namespace {
-
-using cli::counted;
-using cli::in_quotes;
-using cli::label;
 
 template <class Map>
 const typename Map::mapped_type* find_in(const Map& map, const typename Map::key_type& key) {

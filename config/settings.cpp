@@ -10,9 +10,9 @@
 #include <memory>
 #include <stdexcept>
 
-#include "cli/quantity.hpp"
-#include "cli/text.hpp"
 #include "config/suggestion.hpp"
+#include "text/display.hpp"
+#include "text/quantity.hpp"
 
 namespace warren::config {
 namespace {
@@ -38,7 +38,7 @@ std::optional<web::Address> parse_address(std::string_view text) {
   if (error != std::errc{} || end != last || address.host.empty()) {
     throw std::invalid_argument(
         fmt::format("{} is not [HOST:]PORT, such as 9476, 0.0.0.0:9476 or [::1]:9476, nor \"off\"",
-                    cli::in_quotes(text)));
+                    in_quotes(text)));
   }
   return address;
 }
@@ -49,7 +49,7 @@ std::vector<std::string> parse_hosts(std::string_view text) {
     const std::string_view host = text.substr(0, text.find_first_of(", "));
     if (host.find_first_of(":/*") != std::string_view::npos) {
       throw std::invalid_argument(fmt::format(
-          "{} is not a host's name; leave out any scheme, port or wildcard", cli::in_quotes(host)));
+          "{} is not a host's name; leave out any scheme, port or wildcard", in_quotes(host)));
     }
     if (!host.empty()) {
       hosts.emplace_back(host);
@@ -60,10 +60,10 @@ std::vector<std::string> parse_hosts(std::string_view text) {
 }
 
 std::size_t parse_memory(std::string_view text) {
-  const std::size_t bytes = cli::parse_size(text);
+  const std::size_t bytes = parse_size(text);
   if (bytes < std::size_t{1} << 20) {
     throw std::invalid_argument(
-        fmt::format("{} is too low; set at least 1 MiB, as in 1MiB or 2GiB", cli::in_quotes(text)));
+        fmt::format("{} is too low; set at least 1 MiB, as in 1MiB or 2GiB", in_quotes(text)));
   }
   return bytes;
 }

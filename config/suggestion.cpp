@@ -8,7 +8,7 @@
 #include <stdexcept>
 #include <utility>
 
-#include "cli/text.hpp"
+#include "text/display.hpp"
 
 namespace warren::config {
 namespace {
@@ -44,7 +44,7 @@ std::optional<std::string_view> closest(std::string_view word, const Words& know
 
 std::string suggestion(std::string_view word, const Words& known) {
   if (const auto best = closest(word, known)) {
-    return fmt::format("did you mean {}?", cli::in_quotes(*best));
+    return fmt::format("did you mean {}?", in_quotes(*best));
   }
   return fmt::format("choose from {}", fmt::join(known, ", "));
 }
@@ -53,7 +53,7 @@ std::size_t index_of(std::string_view word, const Words& known) {
   const auto found = std::ranges::find(known, word);
   if (found == known.end()) {
     throw std::invalid_argument(
-        fmt::format("{} is not known here; {}", cli::in_quotes(word), suggestion(word, known)));
+        fmt::format("{} is not known here; {}", in_quotes(word), suggestion(word, known)));
   }
   return static_cast<std::size_t>(found - known.begin());
 }

@@ -2,7 +2,7 @@
 
 #include <utility>
 
-#include "cli/text.hpp"
+#include "text/display.hpp"
 
 namespace warren::config {
 
@@ -28,9 +28,9 @@ Topology topology_of(Inspector& broker) {
 std::size_t keep_listable(Topology& topology) {
   std::erase_if(topology.queues,
                 [](const auto& queue) { return queue.second.options.exclusive == true; });
-  const auto misnamed = [](const auto& entry) { return !cli::is_utf8(entry.first); };
+  const auto misnamed = [](const auto& entry) { return !is_utf8(entry.first); };
   const auto misdirected = [](const auto& queue) {
-    return !cli::is_utf8(queue.second.options.dead_letter.value_or(DeadLetter()).name);
+    return !is_utf8(queue.second.options.dead_letter.value_or(DeadLetter()).name);
   };
   std::size_t count = std::erase_if(topology.queues, misdirected) +
                       std::erase_if(topology.queues, misnamed) +
@@ -38,8 +38,8 @@ std::size_t keep_listable(Topology& topology) {
   for (auto& [name, exchange] : topology.exchanges) {
     std::erase_if(exchange.bindings,
                   [&](const auto& binding) { return !topology.queues.contains(binding.queue); });
-    count += std::erase_if(exchange.bindings,
-                           [](const auto& binding) { return !cli::is_utf8(binding.key); });
+    count +=
+        std::erase_if(exchange.bindings, [](const auto& binding) { return !is_utf8(binding.key); });
   }
   return count;
 }

@@ -2,8 +2,8 @@
 #include <sstream>
 #include <warren/inspector.hpp>
 
-#include "cli/text.hpp"
 #include "manual/command.hpp"
+#include "text/display.hpp"
 
 namespace warren::manual {
 namespace {
@@ -60,7 +60,7 @@ class Completer {
 
  private:
   void offer(const std::string& word, const std::string& description = {}) {
-    if (word.starts_with(start_) && cli::printable(word) == word &&
+    if (word.starts_with(start_) && printable(word) == word &&
         word.find_first_of("\t\n") == std::string::npos) {
       lines_ += word + (description.empty() ? "" : '\t' + description) + '\n';
     }

@@ -8,8 +8,8 @@
 #include <csignal>
 #include <warren/broker.hpp>
 
-#include "cli/text.hpp"
 #include "config/plan.hpp"
+#include "text/display.hpp"
 #include "warrend/command_line.hpp"
 #include "warrend/readiness.hpp"
 #include "web/server.hpp"
@@ -42,7 +42,7 @@ void create_topology(const config::File& file, const Client& mq, spdlog::logger&
   Inspector inspector(file.settings.broker.dir);
   const auto changes = config::plan_additions(file, config::topology_of(inspector));
   config::carry_out(changes, mq, [&](const config::Change& change) { log.debug(change.text); });
-  log.info("applied {} with {} changes", cli::in_quotes(file.path), changes.size());
+  log.info("applied {} with {} changes", in_quotes(file.path), changes.size());
 }
 
 void log_listener(const web::Server& server, const web::Access& access, spdlog::logger& log) {
@@ -109,7 +109,7 @@ int main(int argc, char** argv) {
     const auto file = configure(argc, argv);
     return file ? serve(*file) : 0;
   } catch (const std::exception& error) {
-    const std::string reason = warren::cli::printable(error.what());
+    const std::string reason = warren::printable(error.what());
     static_cast<void>(std::fprintf(stderr, "warrend: %s\n", reason.c_str()));
     const auto* own = dynamic_cast<const warren::Error*>(&error);
     return own != nullptr && own->code() == warren::Errc::invalid_argument ? exit_usage

@@ -5,7 +5,7 @@
 #include <algorithm>
 #include <warren/client.hpp>
 
-#include "cli/text.hpp"
+#include "text/display.hpp"
 
 namespace warren::web {
 namespace {
@@ -14,9 +14,9 @@ namespace {
 /// any name that could be taken for such a one.
 std::string label_pair(std::string_view label, std::string_view name) {
   const bool looks_quoted = name.starts_with('"') && name.find('\\') != std::string_view::npos;
-  std::string value = cli::printable(name);
+  std::string value = printable(name);
   if (looks_quoted || value != name) {
-    value = cli::in_quotes(name);
+    value = in_quotes(name);
   }
   std::string text = fmt::format("{}=\"", label);
   for (const char byte : value) {

@@ -12,7 +12,7 @@
 #include <boost/beast/http/write.hpp>
 #include <thread>
 
-#include "cli/text.hpp"
+#include "text/display.hpp"
 #include "web/admission.hpp"
 #include "web/site.hpp"
 
@@ -66,7 +66,7 @@ class Server::Loop {
     } catch (const boost::system::system_error& error) {
       throw Error(Errc::system,
                   fmt::format("cannot serve HTTP on {}, port {}: {}; choose another with --http",
-                              cli::label(address.host), address.port, error.code().message()));
+                              label(address.host), address.port, error.code().message()));
     }
   }
   Loop(Loop&&) = delete;
@@ -196,7 +196,7 @@ class Server::Loop {
       return refusal(http::status::forbidden,
                      fmt::format("The Host {} is not this server's. Use localhost or an IP "
                                  "address, or give warrend the name with --http-hosts.",
-                                 cli::in_quotes(host)));
+                                 in_quotes(host)));
     }
     if (request.method() != http::verb::get && request.method() != http::verb::head) {
       Response response = refusal(http::status::method_not_allowed, "This server is read-only.");

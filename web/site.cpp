@@ -4,14 +4,13 @@
 #include <nlohmann/json.hpp>
 #include <warren/client.hpp>
 
-#include "cli/text.hpp"
+#include "text/display.hpp"
 #include "web/metrics.hpp"
 
 // The JSON is for page.js alone. Its rows are arrays, since there may be tens of thousands.
 namespace warren::web {
 namespace {
 
-using cli::label;
 using nlohmann::json;
 
 constexpr std::string_view page =

@@ -1,15 +1,13 @@
-#include "text.hpp"
+#include "text/display.hpp"
 
 #include <fmt/format.h>
-#include <unistd.h>
 
 #include <algorithm>
 #include <boost/locale/utf.hpp>
 #include <clocale>
-#include <cstdio>
 #include <cwchar>
 
-namespace warren::cli {
+namespace warren {
 namespace {
 
 struct Extent {
@@ -82,14 +80,6 @@ std::string counted(std::uint64_t count, std::string_view noun) {
   return fmt::format("{} {}{}", count, noun, count == 1 ? "" : "s");
 }
 
-void show_status(std::string_view status) {
-  static std::size_t shown = 0;
-  if ((shown > 0 || !status.empty()) && ::isatty(STDERR_FILENO) == 1) {
-    std::fputs(fmt::format("{:{}}\r", status, std::max(shown, status.size())).c_str(), stderr);
-    shown = status.size();
-  }
-}
-
 bool is_utf8(std::string_view text) {
   namespace utf = boost::locale::utf;
   for (auto next = text.begin(); next != text.end();) {
@@ -100,9 +90,4 @@ bool is_utf8(std::string_view text) {
   return true;
 }
 
-void note(std::string_view message) {
-  show_status("");
-  std::fputs(fmt::format("warren: {}\n", printable(message)).c_str(), stderr);
-}
-
-}  // namespace warren::cli
+}  // namespace warren

@@ -6,7 +6,7 @@
 #include <string_view>
 
 // Names and bodies are arbitrary bytes. These keep them from acting on a terminal.
-namespace warren::cli {
+namespace warren {
 
 /// In double quotes, with C escapes for control characters and invalid UTF-8.
 std::string in_quotes(std::string_view text);
@@ -31,10 +31,4 @@ std::string counted(std::uint64_t count, std::string_view noun);
 
 bool is_utf8(std::string_view text);
 
-/// Writes a line to standard error.
-void note(std::string_view message);
-
-/// If standard error is a terminal, shows `status` there until the next status or note.
-void show_status(std::string_view status);
-
-}  // namespace warren::cli
+}  // namespace warren

@@ -7,7 +7,7 @@
 #include <warren/timeout.hpp>
 
 // Numbers as people type and read them. Each parser throws `std::invalid_argument`, with examples.
-namespace warren::cli {
+namespace warren {
 
 /// A whole decimal number, 1 or more.
 std::size_t parse_count(std::string_view text);
@@ -26,4 +26,4 @@ std::chrono::nanoseconds parse_span(std::string_view text, std::string_view leas
 std::string format_count(double count);
 std::string format_size(std::uint64_t bytes);
 
-}  // namespace warren::cli
+}  // namespace warren

@@ -1,4 +1,4 @@
-#include "quantity.hpp"
+#include "text/quantity.hpp"
 
 #include <fmt/core.h>
 
@@ -14,9 +14,9 @@
 #include <stdexcept>
 #include <string>
 
-#include "text.hpp"
+#include "text/display.hpp"
 
-namespace warren::cli {
+namespace warren {
 namespace {
 
 using Units = std::map<std::string, double>;
@@ -103,4 +103,4 @@ std::chrono::nanoseconds parse_span(std::string_view text, std::string_view leas
   return length(text);
 }
 
-}  // namespace warren::cli
+}  // namespace warren
