@@ -9,6 +9,8 @@
 #include <vector>
 #include <warren/inspector.hpp>
 
+#include "web/stuck.hpp"
+
 // What a series of looks at a broker shows that one look cannot: rates, and what stands still.
 namespace warren::cli {
 
@@ -72,7 +74,7 @@ struct QueueActivity {
 class Activity {
  public:
   /// How long something stands still before that is trouble.
-  static constexpr double patience_seconds = 3;
+  static constexpr double patience_seconds = web::stuck_seconds;
 
   Activity() = default;
   Activity(Activity&&) = delete;

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <future>
 
+#include "config/plan.hpp"
 #include "consent.hpp"
 #include "descriptor.hpp"
 #include "note.hpp"
@@ -24,16 +25,8 @@ Queue open_queue(const Client& mq, const Invocation& args) {
 }
 
 Exchange open_exchange(const Client& mq, const Invocation& args) {
-  if (args.exchange_type == ExchangeType::direct) {
-    return mq.direct(*args.exchange);
-  }
-  if (args.exchange_type == ExchangeType::topic) {
-    return mq.topic(*args.exchange);
-  }
-  if (args.exchange_type == ExchangeType::fanout) {
-    return mq.fanout(*args.exchange).exchange();
-  }
-  return mq.exchange(*args.exchange);
+  return args.exchange_type ? config::declare(mq, *args.exchange, *args.exchange_type)
+                            : mq.exchange(*args.exchange);
 }
 
 void declare_queue(const Client& mq, const Invocation& args) {

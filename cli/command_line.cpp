@@ -91,8 +91,7 @@ void add_failures(const Verb& verb) {
   QueueOptions& options = verb.args().queue_options;
   verb.value("--ttl", "DURATION", "How long a message may wait", options.ttl, parse_duration);
   verb.value("--max-attempts", "N", "Failures before a message is a dead letter; 0 is never",
-             options.max_attempts,
-             [](const std::string& word) { return word == "0" ? 0 : parse_count(word); });
+             options.max_attempts, parse_count_or_zero);
   verb.value("--retry-delay", "DURATION", "The wait before a first retry; 100ms by default",
              options.retry_delay, parse_duration);
   const Flag queue =

@@ -7,8 +7,10 @@
 #include <warren/inspector.hpp>
 
 #include "choice.hpp"
+#include "client/queue_options.hpp"
 #include "descriptor.hpp"
 #include "verbs.hpp"
+#include "web/links.hpp"
 
 namespace warren::cli {
 namespace {
@@ -102,7 +104,8 @@ class Drawing {
 
   /// Draws where a queue's dead letters go, if both ends are in the drawing.
   void add_dead_letters(const QueueInfo& queue) {
-    const DeadLetter target = queue.options.dead_letter.value_or(queue.name + ".dead");
+    const DeadLetter target =
+        queue.options.dead_letter.value_or(detail::own_dead_letters(queue.name));
     const auto& nodes = target.is_exchange ? exchanges_ : queues_;
     if (queues_.contains(queue.name) && nodes.contains(target.name)) {
       write(notation_.dead_edge, queues_.at(queue.name), nodes.at(target.name));
@@ -151,12 +154,8 @@ void graph(const Invocation& args, const Notation& notation) {
     }
   }
   const std::vector<Binding> bindings = inspector.bindings();
-  for (auto first = bindings.begin(); first != bindings.end();) {
-    const auto last = std::find_if(first, bindings.end(), [&](const Binding& binding) {
-      return binding.queue != first->queue || binding.exchange != first->exchange;
-    });
-    drawing.add(std::span(first, last));
-    first = last;
+  for (const std::span<const Binding> link : web::links_in(bindings)) {
+    drawing.add(link);
   }
   if (!args.exchange) {
     for (const QueueInfo& queue : now.queues) {

@@ -99,7 +99,7 @@ void parse(const toml::node& node, std::string_view /*option*/, bool& value) {
 
 void parse(const toml::node& node, std::string_view option, std::size_t& value) {
   const std::string word = word_of(node);
-  value = option.ends_with("bytes") ? parse_size(word) : word == "0" ? 0 : parse_count(word);
+  value = option.ends_with("bytes") ? parse_size(word) : parse_count_or_zero(word);
 }
 
 void parse(const toml::node& node, std::string_view /*option*/, Overflow& value) {

@@ -20,16 +20,6 @@ std::string binding_text(const std::string& exchange, const Topology::Binding& b
                      binding.key.empty() ? "" : " with key " + label(binding.key));
 }
 
-void declare(const Client& mq, const std::string& name, ExchangeType type) {
-  if (type == ExchangeType::fanout) {
-    mq.fanout(name);
-  } else if (type == ExchangeType::topic) {
-    mq.topic(name);
-  } else {
-    mq.direct(name);
-  }
-}
-
 class Additions {
  public:
   Additions(const File& file, const Topology& broker) : mistakes_(file.path) {
@@ -131,6 +121,12 @@ void spare_dead_letters(const Topology& listed, Topology& broker) {
 }
 
 }  // namespace
+
+Exchange declare(const Client& mq, const std::string& name, ExchangeType type) {
+  return type == ExchangeType::fanout  ? mq.fanout(name).exchange()
+         : type == ExchangeType::topic ? mq.topic(name)
+                                       : mq.direct(name);
+}
 
 std::vector<Change> plan_additions(const File& file, const Topology& broker) {
   return Additions(file, broker).take();

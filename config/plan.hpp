@@ -15,6 +15,9 @@ struct Change {
   std::function<void(const Client&)> make;
 };
 
+/// Declares an exchange whose type is known only at run time.
+Exchange declare(const Client& mq, const std::string& name, ExchangeType type);
+
 /// What makes `broker` have all that `file` lists. Where the two disagree it throws
 /// `Errc::conflict`, naming each line. The changes refer to `file`.
 std::vector<Change> plan_additions(const File& file, const Topology& broker);

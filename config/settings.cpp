@@ -4,7 +4,6 @@
 
 #include <algorithm>
 #include <array>
-#include <cctype>
 #include <charconv>
 #include <cstdlib>
 #include <memory>
@@ -111,11 +110,7 @@ std::string Setting::flag() const {
   return result;
 }
 
-std::string Setting::variable() const {
-  std::string result = fmt::format("WARREN_{}", name);
-  std::ranges::transform(result, result.begin(), [](char c) { return std::toupper(c); });
-  return result;
-}
+std::string Setting::variable() const { return "WARREN_" + upper_case(name); }
 
 void Setting::take_from(std::string_view source, Settings& to, std::string_view value) const {
   try {

@@ -1,11 +1,11 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <cctype>
 #include <sstream>
 #include <warren/client.hpp>
 
 #include "manual/command.hpp"
+#include "text/display.hpp"
 
 namespace warren::manual {
 namespace {
@@ -91,13 +91,11 @@ void add_verbs(std::string& page, const Command& program, const std::string& par
 }  // namespace
 
 std::string man_page(const Command& program) {
-  std::string title = program.name;
-  std::ranges::transform(title, title.begin(), [](char c) { return std::toupper(c); });
   std::string page = fmt::format(
       ".TH {} 1 \"\" \"warren {}\" \"User Commands\"\n.nh\n.ad l\n.SH NAME\n{} \\- {}\n"
       ".SH SYNOPSIS\n{}.SH DESCRIPTION\n{}.SH OPTIONS\n",
-      title, version(), program.name, roff(program.summary), synopsis(program.name, program),
-      paragraphs(program.notes));
+      upper_case(program.name), version(), program.name, roff(program.summary),
+      synopsis(program.name, program), paragraphs(program.notes));
   for (const Argument& option : program.options) {
     page += entry(option);
   }

@@ -69,6 +69,10 @@ std::size_t parse_count(std::string_view text) {
   return static_cast<std::size_t>(*count);
 }
 
+std::size_t parse_count_or_zero(std::string_view text) {
+  return text == "0" ? 0 : parse_count(text);
+}
+
 std::size_t parse_size(std::string_view text) {
   Units units{{"", 1}, {"b", 1}};
   for (const auto& [prefix, factor] : Units{{"k", 0x1p10}, {"m", 0x1p20}, {"g", 0x1p30}}) {

@@ -12,6 +12,9 @@ namespace warren {
 /// A whole decimal number, 1 or more.
 std::size_t parse_count(std::string_view text);
 
+/// The same, or 0.
+std::size_t parse_count_or_zero(std::string_view text);
+
 /// Bytes, with an optional K, M or G in any case, each 1024 times the last: "64M", "64MiB".
 std::size_t parse_size(std::string_view text);
 

@@ -5,9 +5,11 @@
 #include <warren/client.hpp>
 
 #include "text/display.hpp"
+#include "web/links.hpp"
 #include "web/metrics.hpp"
+#include "web/stuck.hpp"
 
-// The JSON is for page.js alone. Its rows are arrays, since there may be tens of thousands.
+// The JSON is for page/model.js alone. Its rows are arrays, since there may be tens of thousands.
 namespace warren::web {
 namespace {
 
@@ -42,6 +44,7 @@ json state_of(const Snapshot& snapshot, const std::filesystem::path& dir) {
           {"version", version()},
           {"seconds", std::chrono::duration<double>(snapshot.time.time_since_epoch()).count()},
           {"generation", std::to_string(snapshot.generation)},  // Too large for a JS number.
+          {"stuckSeconds", stuck_seconds},
           {"memory", snapshot.memory_bytes},
           {"memoryLimit", snapshot.memory_limit},
           {"bindings", snapshot.bindings},
@@ -52,16 +55,14 @@ json state_of(const Snapshot& snapshot, const std::filesystem::path& dir) {
 
 /// For each exchange and queue that are bound: their names, the number of keys, and the first few.
 json links_of(const std::vector<Binding>& bindings) {
-  constexpr std::ptrdiff_t keys_shown = 3;
+  constexpr std::size_t keys_shown = 3;
   json links = json::array();
-  for (auto first = bindings.begin(); first != bindings.end();) {
-    const auto end = std::find_if(first, bindings.end(), [&](const Binding& binding) {
-      return binding.queue != first->queue || binding.exchange != first->exchange;
-    });
-    json& link = links.emplace_back(json{label(first->exchange), label(first->queue), end - first});
-    std::for_each_n(first, std::min(end - first, keys_shown),
-                    [&](const Binding& binding) { link.push_back(label(binding.key)); });
-    first = end;
+  for (const std::span<const Binding> link : links_in(bindings)) {
+    json& row =
+        links.emplace_back(json{label(link[0].exchange), label(link[0].queue), link.size()});
+    for (const Binding& binding : link.first(std::min(link.size(), keys_shown))) {
+      row.push_back(label(binding.key));
+    }
   }
   return links;
 }

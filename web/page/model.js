@@ -1,7 +1,6 @@
 // What the page knows of the broker. The daemon keeps no history, so it is gathered here.
 
 const KEPT_SAMPLES = 120;
-const STUCK_SECONDS = 5;
 
 const broker = {
   state: null,          // The last answer, for what needs no working out.
@@ -38,7 +37,7 @@ function takeQueues(rows, elapsed) {
   }
 }
 
-function takeClients(rows, now) {
+function takeClients(rows, now, stuckSeconds) {
   const before = broker.progress;
   broker.progress = new Map();
   broker.clients = rows.map(([id, pid, name, alive, holdingRows]) => {
@@ -51,7 +50,7 @@ function takeClients(rows, now) {
         broker.progress.set(`${id}/${queueName}`, {settled, since});
         still = now - since;
       }
-      const stuck = still >= STUCK_SECONDS;
+      const stuck = still >= stuckSeconds;
       client.holdings.set(queueName, {held, stuck});
       client.held += held;
       if (stuck) {
@@ -85,7 +84,7 @@ async function refresh() {
     broker.linksGeneration = state.generation;
   }
   takeQueues(state.queues, state.seconds - broker.times.at(-1));
-  takeClients(state.clients, state.seconds);
+  takeClients(state.clients, state.seconds, state.stuckSeconds);
   broker.exchanges = state.exchanges.map(
       ([name, type, bindings, unroutable]) => ({name, type, bindings, unroutable}));
   remember(broker.times, state.seconds);
