@@ -65,13 +65,12 @@ void move_messages(const Client& mq, const Invocation& args) {
 }
 
 void delete_queue(const Client& mq, const Invocation& args) {
-  const Queue queue = mq.existing_queue(*args.queue);
-  // The daemon counts these, since it can do so for a damaged queue too.
-  const QueueStats stats = mq.queues(queue.name()).at(0).stats;
-  ask_first(args, fmt::format("Delete queue {}, which has {} and {}?", in_quotes(queue.name()),
+  // This goes through the daemon alone, since a damaged queue cannot be attached to.
+  const QueueStats stats = mq.queues(*args.queue).at(0).stats;
+  ask_first(args, fmt::format("Delete queue {}, which has {} and {}?", in_quotes(*args.queue),
                               counted(stats.ready + stats.held, "message"),
                               counted(stats.consumers, "consumer")));
-  queue.remove();
+  mq.remove_queue(*args.queue);
 }
 
 void declare_exchange(const Client& mq, const Invocation& args) { open_exchange(mq, args); }

@@ -107,6 +107,13 @@ Queue Client::existing_queue(std::string_view name) const {
   return handle().queue(Verb::find_queue, name, {});
 }
 
+void Client::remove_queue(std::string_view name) const {
+  detail::Session& session = *handle().session();
+  // By id, so that a repeat after a restart of the daemon spares a new queue of that name.
+  const shm::QueueId id{session.request({.verb = Verb::find_queue, .name = std::string(name)}).id};
+  session.request({.verb = Verb::delete_queue, .queue = id});
+}
+
 Queue Client::private_queue(const QueueOptions& options) const {
   return detail::private_queue(handle().context(), options);
 }

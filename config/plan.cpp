@@ -166,7 +166,7 @@ std::vector<Change> plan_removals(const File& file, Topology broker) {
       changes.push_back({fmt::format("delete queue {}, with {} and {}", label(name),
                                      counted(stats.ready + stats.held, "message"),
                                      counted(stats.consumers, "consumer")),
-                         [name](const Client& mq) { mq.existing_queue(name).remove(); }});
+                         [name](const Client& mq) { mq.remove_queue(name); }});
     }
   }
   return changes;

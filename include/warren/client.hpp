@@ -29,6 +29,8 @@ class Client {
   Queue private_queue(const QueueOptions& options = {}) const;
   /// Attaches to a queue and never creates it.
   Queue existing_queue(std::string_view name) const;
+  /// Deletes a queue without attaching to it, and so a damaged one too.
+  void remove_queue(std::string_view name) const;
 
   /// These declare an exchange.
   Exchange direct(std::string_view name) const;

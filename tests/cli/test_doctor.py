@@ -64,6 +64,19 @@ class Doctor(BrokerTest):
                          f'^fail: damaged: "damaged".*\nwarn: .*pid {worker.pid}.*kill -CONT.*\n'
                          'warn: .* 1 in "unread"')
 
+    def test_the_fix_for_a_damaged_queue_works(self):
+        (self.scratch / "empty.toml").touch()
+        for removal in "queue delete q", "apply empty.toml --prune --yes":
+            with self.subTest(removal):
+                self.fill("q", b"a")
+                [path] = (self.dir / "queues").iterdir()
+                with path.open("r+b") as queue:
+                    queue.write(b"garbage")
+                self.refused(1, ["overwritten"], "publish", "q", "b")
+                self.warren(*removal.split())
+                self.assertEqual(self.json("queue", "list"), [])
+                self.assertFalse(path.exists())
+
 
 class Bench(ProgramTest):
     @unittest.skipIf(len(os.sched_getaffinity(0)) < 2, "needs two processors")
