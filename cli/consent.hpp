@@ -1,5 +1,7 @@
 #pragma once
 
+#include <unistd.h>
+
 #include <string>
 
 #include "parser.hpp"
@@ -9,8 +11,8 @@ namespace warren::cli {
 /// Gives a destructive verb `--yes`.
 void add_yes(const Verb& verb);
 
-/// Where standard input is a terminal and `--yes` was not given, asks `question`, and throws unless
-/// the answer is yes.
-void ask_first(const Invocation& args, const std::string& question);
+/// Where `keyboard` is a terminal and `--yes` was not given, asks `question`, and throws unless the
+/// answer is yes.
+void ask_first(const Invocation& args, const std::string& question, int keyboard = STDIN_FILENO);
 
 }  // namespace warren::cli

@@ -34,12 +34,15 @@ void export_topology(const Invocation& args) {
   write_output(config::to_toml(topology));
 }
 
-void confirm_removals(const Invocation& args, const std::vector<config::Change>& removals) {
+void confirm_removals(const Application& application, const Invocation& args,
+                      const std::vector<config::Change>& removals) {
   std::string question;
   for (const config::Change& change : removals) {
     question += change.text + '\n';
   }
-  ask_first(args, fmt::format("{}Make {}?", question, counted(removals.size(), "removal")));
+  // If standard input was the file, the user's terminal is found through standard error.
+  ask_first(args, fmt::format("{}Make {}?", question, counted(removals.size(), "removal")),
+            application.path == "-" ? STDERR_FILENO : STDIN_FILENO);
 }
 
 void apply_file(const Application& application, const Invocation& args) {
@@ -66,7 +69,7 @@ void apply_file(const Application& application, const Invocation& args) {
   if (application.prune) {
     const auto removals = config::plan_removals(file, std::move(broker));
     if (!removals.empty() && !application.dry_run) {
-      confirm_removals(args, removals);
+      confirm_removals(application, args, removals);
     }
     changes.insert(changes.end(), removals.begin(), removals.end());
   }

@@ -167,14 +167,19 @@ class Apply(BrokerTest):
         self.assertEqual(self.finish(subscriber).stdout, b"still bound\n")
 
     def test_prune_asks_on_a_terminal(self):
-        self.fill("old", b"x")
-        (self.scratch / "t.toml").write_text("[queues.new]\n")
-        for answer, code, left in ("n", 1, "old"), ("y", 0, "new"):
-            terminal = self.on_terminal("apply", "t.toml", "--prune")
-            terminal.expect("delete queue old, with 1 message")
-            terminal.type(answer + "\n")
-            terminal.finish(code)
-            self.assertEqual(self.export(), f"[queues.{left}]\n")
+        path = self.scratch / "new.toml"
+        path.write_text("[queues.new]\n")
+        for argument in "new.toml", "-":
+            self.apply("[queues.old]\n", "--prune")
+            self.fill("old", b"x")
+            for answer, code, left in ("n", 1, "old"), ("y", 0, "new"):
+                with path.open() as file:
+                    streams = {"stdin": file} if argument == "-" else {}
+                    terminal = self.on_terminal("apply", argument, "--prune", **streams)
+                terminal.expect("delete queue old, with 1 message")
+                terminal.type(answer + "\n")
+                terminal.finish(code)
+                self.assertEqual(self.export(), f"[queues.{left}]\n")
 
     def test_any_name_survives_the_round_trip(self):
         for name in ODD_NAMES:
