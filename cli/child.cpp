@@ -128,6 +128,20 @@ void read_while_running(pid_t pid, int pipe, std::string& output) {
   }
 }
 
+/// Reads until the pipe ends. False if a stop signal comes while some process keeps it open.
+bool read_rest(int pipe, std::string& output) {
+  while (true) {
+    pollfd watched{pipe, POLLIN, 0};
+    const int ready = ::poll(&watched, 1, stop_signal() != 0 ? 0 : -1);
+    if (ready < 0 && errno != EINTR) {
+      fail("wait for the command");
+    }
+    if (ready == 0 || (ready > 0 && !read_some(pipe, output, output_name))) {
+      return ready > 0;
+    }
+  }
+}
+
 Outcome run(const Invocation& args, const Delivery& message, Output output) {
   // A file rather than a pipe, so that the command may read as little of it as it likes.
   const Descriptor body(::memfd_create("warren-body", MFD_CLOEXEC), "memfd_create");
@@ -152,8 +166,8 @@ Outcome run(const Invocation& args, const Delivery& message, Output output) {
   Outcome outcome;
   read_while_running(pid, reader.get(), outcome.output);
   outcome.failure = reap(pid, program);
-  if (outcome.failure.empty()) {
-    read_to_end(reader.get(), outcome.output, output_name);
+  if (outcome.failure.empty() && !read_rest(reader.get(), outcome.output)) {
+    outcome.failure = "interrupted";
   }
   return outcome;
 }

@@ -116,3 +116,11 @@ class Serve(BrokerTest):
         self.finish(first)
         self.warren("serve", "q", "--count", "1", "--", "cat")
         self.assertEqual(self.finish(caller).stdout, b"hi\n")
+
+    def test_a_signal_ends_the_wait_for_output_that_a_background_job_keeps_open(self):
+        caller = self.start("call", "q", "hi", "--timeout", "1m")
+        script = """(while kill -0 $$; do sleep 0.01; done; kill $PPID
+                     while echo; do sleep 0.05; done) 2>&- &"""
+        self.warren("serve", "q", "--", "sh", "-c", script)
+        self.warren("serve", "q", "--count", "1", "--", "cat")
+        self.assertEqual(self.finish(caller).stdout, b"hi\n")
