@@ -69,7 +69,7 @@ class Completer {
   void offer_values(const std::string& kind) {
     if (kind == "FILE" || kind == "DIR") {
       lines_ = "\tfiles\n";
-    } else if (kind == "QUEUE" || kind == "EXCHANGE") {
+    } else if (kind == "QUEUE" || kind == "FROM" || kind == "TO" || kind == "EXCHANGE") {
       offer_names(kind);
     } else if (kind.find('|') != std::string::npos) {
       std::istringstream choices(kind);
@@ -87,7 +87,7 @@ class Completer {
     };
     try {
       const Snapshot broker = Inspector(dir_).look();
-      kind == "QUEUE" ? offer_each(broker.queues) : offer_each(broker.exchanges);
+      kind == "EXCHANGE" ? offer_each(broker.exchanges) : offer_each(broker.queues);
     } catch (const Error&) {
       lines_.clear();  // With no broker in reach there are no names.
     }

@@ -1,6 +1,6 @@
 find_package(Python3 3.10 REQUIRED COMPONENTS Interpreter)
 
-set(names apply http manual metrics settings)
+set(names apply http log manual metrics settings)
 if(NOT WARREN_SANITIZE)
   list(APPEND names package page)
 endif()

@@ -49,6 +49,7 @@ class Completion(BrokerTest):
             ("warren consume q --disp", "--dispatch"),
             ("warren consume q --dispatch ", "fair\nround-robin"),
             ("warren consume --count 1 m", "my $(jobs)"),
+            ("warren queue move q m", "my $(jobs)"),
             ("warren bind ", "logs"),
             ("warren bind logs ", "my $(jobs)"),
             ("warren publish --exchange ", "logs"),
