@@ -152,7 +152,9 @@ void add_publish(const Verb& program) {
   const Flag exchange = verb.value("--exchange", "NAME", "Send to this exchange", args.exchange);
   verb.value("--key", "KEY", "The routing key", args.key).needs(exchange);
   add_type(verb).needs(exchange);
-  const Flag lines = verb.flag("--lines", "Make each line a message", args.separator, '\n');
+  const Flag lines =
+      verb.flag("--lines", "Make each line a message, unless it is blank", args.separator, '\n');
+  verb.flag("--keep-blank", "Publish blank lines too", args.keep_blank, true).needs(lines);
   const Flag null =
       verb.flag("-0,--null", "Split the input at NUL bytes", args.separator, '\0').excludes(lines);
   verb.flag("--json", "Read lines as `consume --json` prints them", args.format, Format::json)
@@ -166,7 +168,7 @@ void add_publish(const Verb& program) {
   verb.value("--reply-to", "QUEUE", "Where replies go", args.reply_to);
   verb.value("--ttl", "DURATION", "How long the message may wait", args.ttl, parse_duration);
   verb.flag("--confirm", "Exit only once durable queues have it all on disk", args.confirm, true);
-  verb.flag("--mandatory", "Fail if a message reaches no queue", args.mandatory, true);
+  verb.flag("--mandatory", "Fail if no queue matches a message", args.mandatory, true);
   verb.flag("--skip-full", "Let a full queue miss the message", args.skip_full, true);
   add_timeout(verb, "How long to wait for room, and for the disk; 5s by default");
   add_name(verb);
@@ -201,7 +203,12 @@ void add_receivers(const Verb& program) {
   add_printing(tapper);
   tapper.value("--max-bytes", "SIZE", "Room for what is not yet printed; 16M by default",
                tapper.args().queue_options.max_bytes, parse_size);
-  tapper.explain("Each line is a key, a tab and a body. What does not fit is missed, and counted.")
+  tapper
+      .explain(
+          "Each line is a key, a tab and a body. What does not fit is missed, and counted.\n"
+          "Publishers count the tap as a queue: a message that only it receives is not "
+          "unroutable,\n"
+          "and --mandatory does not fail.")
       .examples({"warren tap orders 'eu.#'", "warren tap orders --json > recorded.jsonl"});
 
   const Verb caller = on_queue(program.add("call", "Send a request and print the reply", call));

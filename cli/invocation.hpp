@@ -40,6 +40,7 @@ struct Invocation {
   std::optional<std::string> body;
   /// Set if the input is many messages.
   std::optional<char> separator;
+  bool keep_blank = false;
   std::string correlation_id;
   std::string reply_to;
   std::string content_type;

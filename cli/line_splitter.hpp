@@ -4,11 +4,13 @@
 #include <stdexcept>
 #include <string>
 #include <string_view>
+#include <utility>
 
 namespace warren::cli {
 
-/// Cuts a stream into messages at a separator. With a newline as the separator, a leading UTF-8
-/// byte order mark and the CR of a CRLF belong to no message.
+/// Cuts a stream into messages at a separator. With a newline as the separator, the CR of a CRLF
+/// belongs to no message. Nor does a UTF-8 byte order mark at the start of a line, where files that
+/// were joined have theirs.
 class LineSplitter {
  public:
   explicit LineSplitter(char separator) noexcept : separator_(separator) {}
@@ -45,11 +47,11 @@ class LineSplitter {
 
  private:
   std::string_view without_mark(std::string_view line) {
-    if (!first_ || separator_ != '\n') {
+    if (separator_ != '\n') {
       return line;
     }
-    first_ = false;
-    if (line.starts_with("\xff\xfe") || line.starts_with("\xfe\xff")) {
+    if (std::exchange(first_, false) &&
+        (line.starts_with("\xff\xfe") || line.starts_with("\xfe\xff"))) {
       throw std::runtime_error(
           "the input is UTF-16, which cannot be split into lines; pipe it through `iconv -f "
           "UTF-16 -t UTF-8`");

@@ -116,6 +116,10 @@ class Destination {
   bool noted_ = false;
 };
 
+bool is_blank(std::string_view line) {
+  return std::ranges::all_of(line, [](char c) { return c == ' ' || c == '\t' || c == '\r'; });
+}
+
 /// Calls `send` for each line of the input. After a stop signal it ends with the lines it has read.
 template <class Send>
 void for_each_line(const Invocation& args, const Send& send) {
@@ -181,12 +185,20 @@ void publish(const Client& mq, const Invocation& args) {
   Destination destination(mq, args);
   if (args.format == Format::json) {
     for_each_line(args, [&](std::string_view line) {
-      if (line.find_first_not_of(" \t\r") != std::string_view::npos) {
+      if (!is_blank(line)) {
         destination.send(from_json_line(line));
       }
     });
   } else if (args.separator) {
-    for_each_line(args, [&](std::string_view line) { destination.send(line); });
+    const bool skips_blank = args.separator == '\n' && !args.keep_blank;
+    bool noted = false;
+    for_each_line(args, [&](std::string_view line) {
+      if (!skips_blank || !is_blank(line)) {
+        destination.send(line);
+      } else if (!std::exchange(noted, true)) {
+        note("blank lines are left out; --keep-blank publishes them");
+      }
+    });
   } else {
     destination.send(whole_body(args));
   }

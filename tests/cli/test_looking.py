@@ -51,6 +51,14 @@ class Tap(BrokerTest):
         self.send("b", b"2")
         self.assertEqual(self.finish(tap).stdout, b"a\t1\nb\t2\n")
 
+    def test_publishers_count_it_as_a_queue(self):
+        self.warren("exchange", "declare", "x", "--type", "topic")
+        tap = self.start("tap", "x", "--count", "1")
+        self.await_field("exchange", "x", "bindings", 1)
+        self.warren("publish", "--exchange", "x", "--key", "k", "a", "--mandatory")
+        self.assertEqual(self.finish(tap).stdout, b"k\ta\n")
+        self.assertEqual(self.json("exchange", "show", "x")["unroutable"], 0)
+
     def test_a_stopped_tap_holds_up_no_publisher(self):
         self.warren("bind", "x", "q", "--type", "fanout")
         tap = self.start("tap", "x", "--max-bytes", "4K", "--raw")

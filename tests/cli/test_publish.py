@@ -17,18 +17,27 @@ class Lines(BrokerTest):
             b"\xef\xbb\xbfa": [b"a"],
             b"\xef\xbb\xbf": [],
             b"": [],
-            b"\n\r\na\n\n": [b"", b"", b"a", b""],
-            b" a\rb\t\n\xef\xbb\xbf\xff\n": [b" a\rb\t", b"\xef\xbb\xbf\xff"],
+            b"\xef\xbb\xbf\r\n\na\n \t\r\nb\n\n ": [b"a", b"b"],
+            b" a\rb\t\n\xef\xbb\xbf\xff\n": [b" a\rb\t", b"\xff"],
         }.items():
             with self.subTest(data):
                 self.warren("publish", "q", "--lines", data=data)
                 self.assertEqual(self.drain("q"), bodies)
 
+    def test_blank_lines_get_one_note_and_are_kept_on_request(self):
+        self.warren("queue", "declare", "q")
+        data = b"\n\r\na\n \n\n"
+        self.assertEqual(self.warren("publish", "q", "--lines", data=data).stderr,
+                         b"warren: blank lines are left out; --keep-blank publishes them\n")
+        self.assertEqual(self.drain("q"), [b"a"])
+        self.warren("publish", "q", "--lines", "--keep-blank", data=data)
+        self.assertEqual(self.drain("q"), [b"", b"", b"a", b" ", b""])
+
     def test_lines_of_any_length_survive_the_read_blocks(self):
         generator = random.Random(1)
         lines = [generator.randbytes(generator.randrange(2**power)).hex().encode()
                  for power in list(range(20)) * 3]
-        self.warren("publish", "q", "--lines", data=b"\r\n".join(lines) + b"\r\n")
+        self.warren("publish", "q", "--lines", "--keep-blank", data=b"\r\n".join(lines) + b"\r\n")
         self.assertEqual(self.drain("q"), lines)
 
     def test_a_body_argument_is_split_too(self):
@@ -36,8 +45,8 @@ class Lines(BrokerTest):
         self.assertEqual(self.drain("q"), [b"a", b"b"])
 
     def test_null_keeps_every_other_byte(self):
-        self.warren("publish", "q", "-0", data=b"\xef\xbb\xbfa\r\n\0b\r\0c")
-        self.assertEqual(self.drain("q"), [b"\xef\xbb\xbfa\r\n", b"b\r", b"c"])
+        self.warren("publish", "q", "-0", data=b"\xef\xbb\xbfa\r\n\0b\r\0\0c")
+        self.assertEqual(self.drain("q"), [b"\xef\xbb\xbfa\r\n", b"b\r", b"", b"c"])
 
     def test_utf16_is_refused(self):
         self.refused(1, ["UTF-16", "iconv"], "publish", "q", "--lines",
@@ -50,8 +59,8 @@ class Lines(BrokerTest):
 
     def test_a_failure_names_the_first_line_not_published(self):
         self.warren("queue", "declare", "q", "--max-messages", "2")
-        self.refused(1, ["line 3 ", "full"], "publish", "q", "--lines", "--timeout", "10ms",
-                     data=b"a\nb\nc\nd\n")
+        self.refused(1, ["line 4 ", "full"], "publish", "q", "--lines", "--timeout", "10ms",
+                     data=b"a\n\nb\nc\nd\n")
         self.assertEqual(self.drain("q"), [b"a", b"b"])
 
     def test_a_signal_lets_the_lines_that_were_read_go_first(self):
