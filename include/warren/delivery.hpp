@@ -69,6 +69,7 @@ class Delivery {
   std::string_view correlation_id() const;
   std::string_view reply_to() const;
   std::string_view content_type() const;
+  std::optional<std::uint8_t> priority() const;
   std::optional<std::string_view> header(std::string_view name) const;
   Headers headers() const;
 

@@ -7,6 +7,7 @@
 #include <filesystem>
 #include <functional>
 #include <optional>
+#include <span>
 #include <string>
 #include <string_view>
 #include <warren/error.hpp>
@@ -31,6 +32,7 @@ enum class Overflow : std::uint8_t {
   reject,       ///< `publish` throws `Errc::full` at once.
   drop_oldest,  ///< The oldest unclaimed messages make room, and are counted as dropped.
   skip,         ///< The queue misses what does not fit and counts it, so it holds up no publisher.
+  dead_letter,  ///< Like `reject`, and what is refused becomes a dead letter.
 };
 
 enum class Ack : std::uint8_t {
@@ -38,7 +40,7 @@ enum class Ack : std::uint8_t {
   on_receive,  ///< A message never comes back; its view stays valid while the `Delivery` lives.
 };
 
-enum class ExchangeType : std::uint8_t { direct, fanout, topic };
+enum class ExchangeType : std::uint8_t { direct, fanout, topic, headers };
 
 std::string_view to_string(Overflow overflow) noexcept;
 std::string_view to_string(ExchangeType type) noexcept;
@@ -65,15 +67,21 @@ struct DeadLetter {
   DeadLetter() = default;
   template <std::convertible_to<std::string_view> Name>
   DeadLetter(const Name& queue) : name(std::string_view(queue)) {}
-  /// Each is routed by its original key.
-  static DeadLetter exchange(std::string_view name) {
+  /// Each is routed by `key`, or else by its original keys.
+  static DeadLetter exchange(std::string_view name, std::optional<std::string_view> key = {}) {
     DeadLetter target(name);
     target.is_exchange = true;
+    target.key = key;
     return target;
   }
+  /// They are dropped, and counted.
+  static DeadLetter none() { return {}; }
 
   std::string name;
   bool is_exchange = false;
+  std::optional<std::string> key;
+  /// Drop one that reaches no queue or only full ones. By default it is kept.
+  bool may_drop = false;
 
   bool operator==(const DeadLetter&) const = default;
 };
@@ -102,8 +110,30 @@ struct QueueOptions {
   std::optional<DeadLetter> dead_letter{};
   /// Commit `max_bytes` of memory now and keep it.
   std::optional<bool> preallocate{};
+  /// Higher priorities are delivered first, and any above this, at most 255, rank as this.
+  std::optional<std::size_t> max_priority{};
+  /// Only the oldest consumer gets messages; the others stand by.
+  std::optional<bool> single_active{};
+  /// The queue goes once it has had no consumer, `get` or declaration for this long.
+  std::optional<Timeout> expires{};
+  /// The most bytes in the bodies of unclaimed messages; no cap by default.
+  std::optional<std::size_t> max_ready_bytes{};
 
   bool operator==(const QueueOptions&) const = default;
+};
+
+/// As for a queue, an unset option is no opinion.
+struct ExchangeOptions {
+  /// The exchange outlasts a reboot even if no durable queue is bound to it.
+  std::optional<bool> durable{};
+  /// The exchange goes with its last binding.
+  std::optional<bool> auto_delete{};
+  /// Only other exchanges route to it.
+  std::optional<bool> internal{};
+  /// The exchange that gets the messages which match none of this one's bindings.
+  std::optional<std::string> alternate{};
+
+  bool operator==(const ExchangeOptions&) const = default;
 };
 
 struct ConsumeOptions {
@@ -115,6 +145,8 @@ struct ConsumeOptions {
   std::size_t concurrency = 1;
   /// Unset means the client's.
   std::optional<Wait> wait{};
+  /// The queue has no other consumer for as long as it has this one.
+  bool exclusive = false;
 };
 
 struct PublishOptions {
@@ -131,6 +163,10 @@ struct PublishOptions {
   Timeout timeout{};
   /// A full queue misses the message and counts it as dropped; the others get it.
   bool skip_full = false;
+  /// Matters in a queue with `max_priority`, where none ranks as 0.
+  std::optional<std::uint8_t> priority{};
+  /// Further routing keys. A queue that several of them reach gets one copy.
+  std::span<const std::string_view> more_keys{};
 };
 
 }  // namespace warren

@@ -33,6 +33,8 @@ class Queue {
   Publisher publisher() const;
 
   Consumer consumer(const ConsumeOptions& options = {}) const;
+  /// The next message if one is ready. The caller does not count as a consumer.
+  Delivery get(Ack ack = Ack::manual) const;
 
   /// Has `Client::run` or `poll` call `handler(Delivery&)` for each message. Returning acks the
   /// message, unless the handler settled it or moved it away; throwing retries it.
