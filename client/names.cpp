@@ -24,7 +24,7 @@ std::string_view to_string(Errc code) noexcept {
 }
 
 std::string_view to_string(Overflow overflow) noexcept {
-  return name_in(std::array{"block", "reject", "drop_oldest", "skip"}, overflow);
+  return name_in(std::array{"block", "reject", "drop_oldest", "skip", "dead_letter"}, overflow);
 }
 
 std::string_view to_string(ExchangeType type) noexcept {

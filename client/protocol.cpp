@@ -18,9 +18,10 @@ concept Like = std::is_same_v<std::remove_const_t<Is>, T>;
 
 auto fields(Like<QueueOptions> auto& o) {
   return std::tie(o.durable, o.exclusive, o.auto_delete, o.overflow, o.max_bytes, o.max_messages,
-                  o.ttl, o.max_attempts, o.retry_delay, o.dead_letter, o.preallocate);
+                  o.ttl, o.max_attempts, o.retry_delay, o.dead_letter, o.preallocate,
+                  o.max_priority, o.single_active, o.expires, o.max_ready_bytes);
 }
-auto fields(Like<DeadLetter> auto& d) { return std::tie(d.name, d.is_exchange); }
+auto fields(Like<DeadLetter> auto& d) { return std::tie(d.name, d.is_exchange, d.key, d.may_drop); }
 auto fields(Like<QueueStats> auto& s) {
   return std::tie(s.ready, s.held, s.consumers, s.bytes, s.published, s.acked, s.requeued,
                   s.dropped, s.expired, s.dead_lettered);

@@ -21,14 +21,11 @@ void check_room(std::string_view queue, const QueueOptions& options) {
   require(bytes >= shm::min_queue_bytes && bytes <= shm::max_queue_bytes, queue,
           "max_bytes is {}; set it between {} and {}", bytes, size_text(shm::min_queue_bytes),
           size_text(shm::max_queue_bytes));
-  require(options.max_messages != 0U, queue,
-          "max_messages is 0; set it to at least 1, or leave it unset for no cap");
-  require(options.overflow <= Overflow::skip, queue, "there is no such overflow policy");
+  require(options.overflow <= Overflow::dead_letter, queue, "there is no such overflow policy");
 }
 
 void check_failures(std::string_view queue, const QueueOptions& options) {
-  require(!options.ttl || options.ttl->value_or({}).count() > 0, queue,
-          "ttl is 0, so no message would be delivered; raise it, or leave it unset");
+  require(options.ttl != Timeout(), queue, "ttl is not a duration; set one, or leave it unset");
   require(options.max_attempts.value_or(0) <= shm::attempts_limit, queue,
           "max_attempts is {}; set it to at most {}, or to 0 to retry for ever",
           options.max_attempts.value_or(0), shm::attempts_limit);
@@ -37,8 +34,10 @@ void check_failures(std::string_view queue, const QueueOptions& options) {
           queue, "retry_delay is not a duration of at most ten years; set one");
   if (const auto& target = options.dead_letter) {
     check_length("dead_letter name", target->name);
-    require(!target->name.empty(), queue, "dead_letter is empty; name a queue or an exchange");
-    require(target->is_exchange || target->name != queue, queue,
+    check_length("dead_letter key", target->key.value_or(""));
+    require(target->is_exchange || !target->key, queue,
+            "dead_letter has a key, which only an exchange takes; name one, or leave the key out");
+    require(target->is_exchange || is_nowhere(*target) || target->name != queue, queue,
             "dead_letter names the queue itself; name another, or set max_attempts to 0");
   } else {
     require(!queue.starts_with(shm::private_prefix) || options.max_attempts.value_or(0) == 0, queue,
@@ -52,6 +51,10 @@ void check_options(std::string_view queue, const QueueOptions& options) {
   require(options.durable != true || options.exclusive != true, queue,
           "a private or exclusive queue goes with its client, so it cannot be durable; declare a "
           "named queue that is not exclusive");
+  require(options.max_priority.value_or(0) <= UINT8_MAX, queue,
+          "max_priority is {}; set it to at most {}", options.max_priority.value_or(0), UINT8_MAX);
+  require(!options.expires || options.expires->value_or({}).count() > 0, queue,
+          "expires is 0, so the queue would go at once; raise it, or leave it unset");
   check_room(queue, options);
   check_failures(queue, options);
 }

@@ -18,10 +18,19 @@ void for_each_option(const Visit& visit) {
   visit("retry_delay", &QueueOptions::retry_delay);
   visit("dead_letter", &QueueOptions::dead_letter);
   visit("preallocate", &QueueOptions::preallocate);
+  visit("max_priority", &QueueOptions::max_priority);
+  visit("single_active", &QueueOptions::single_active);
+  visit("expires", &QueueOptions::expires);
+  visit("max_ready_bytes", &QueueOptions::max_ready_bytes);
 }
 
 /// `Errc::invalid_argument` unless each option is within its limits, and they go together.
 void check_options(std::string_view queue, const QueueOptions& options);
+
+/// Whether `target` is `DeadLetter::none()`, whatever its `may_drop`.
+inline bool is_nowhere(const DeadLetter& target) noexcept {
+  return !target.is_exchange && target.name.empty();
+}
 
 /// The queue that takes the dead letters of `queue`, unless its options name another.
 std::string own_dead_letters(std::string_view queue);

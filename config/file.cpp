@@ -105,7 +105,7 @@ void parse(const toml::node& node, std::string_view option, std::size_t& value) 
 void parse(const toml::node& node, std::string_view /*option*/, Overflow& value) {
   std::string word = word_of(node);
   std::ranges::replace(word, '-', '_');
-  value = Overflow(index_of(word, names_up_to(Overflow::skip)));
+  value = Overflow(index_of(word, names_up_to(Overflow::dead_letter)));
 }
 
 void parse(const toml::node& node, std::string_view /*option*/, Timeout& value) {
@@ -113,13 +113,26 @@ void parse(const toml::node& node, std::string_view /*option*/, Timeout& value) 
 }
 
 void parse(const toml::node& node, std::string_view /*option*/, DeadLetter& value) {
-  if (const toml::table* table = node.as_table(); table != nullptr && table->size() == 1) {
-    value.name = word_of(table->cbegin()->second);
-    value.is_exchange = index_of(table->cbegin()->first, {"queue", "exchange"}) == 1;
+  if (const toml::table* table = node.as_table()) {
+    for (const auto& [field, entry] : *table) {
+      const std::size_t index = index_of(field, {"queue", "exchange", "key", "may_drop"});
+      if (index == 3) {
+        parse(entry, field, value.may_drop);
+      } else {
+        (index == 2 ? value.key.emplace() : value.name) = word_of(entry);
+      }
+    }
+    value.is_exchange = table->contains("exchange");
+    if (value.is_exchange && table->contains("queue")) {
+      refuse("this names both a queue and an exchange; keep one");
+    }
   } else if (node.is_string()) {
     value.name = word_of(node);
-  } else {
-    refuse(R"(write a queue's name in quotes, or { exchange = "NAME" })");
+  } else if (node.value_exact<bool>() == false) {
+    return;
+  }
+  if (detail::is_nowhere(value)) {
+    refuse(R"(write a queue's name in quotes, or { exchange = "NAME" }, or false to drop them)");
   }
 }
 
@@ -350,7 +363,7 @@ std::string value_text(bool value, std::string_view /*option*/) { return fmt::to
 
 std::string value_text(std::size_t value, std::string_view option) {
   for (const auto& [unit, bits] : {std::pair{"GiB", 30}, {"MiB", 20}, {"KiB", 10}}) {
-    if (option.ends_with("bytes") && value >> bits << bits == value) {
+    if (option.ends_with("bytes") && value != 0 && value >> bits << bits == value) {
       return fmt::format("\"{}{}\"", value >> bits, unit);
     }
   }
@@ -377,8 +390,15 @@ std::string value_text(Timeout value, std::string_view /*option*/) {
 }
 
 std::string value_text(const DeadLetter& value, std::string_view /*option*/) {
-  const std::string name = string_text(value.name);
-  return value.is_exchange ? fmt::format("{{ exchange = {} }}", name) : name;
+  if (detail::is_nowhere(value)) {
+    return "false";
+  }
+  if (value == DeadLetter(value.name)) {
+    return string_text(value.name);
+  }
+  return fmt::format("{{ {} = {}{}{} }}", value.is_exchange ? "exchange" : "queue",
+                     string_text(value.name), value.key ? ", key = " + string_text(*value.key) : "",
+                     value.may_drop ? ", may_drop = true" : "");
 }
 
 }  // namespace

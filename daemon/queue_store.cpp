@@ -23,7 +23,12 @@ std::string value_text(Timeout value) {
   return value == forever ? "forever" : duration_text(value.value_or({}));
 }
 std::string value_text(const DeadLetter& value) {
-  return text("{} {:?}", value.is_exchange ? "exchange" : "queue", value.name);
+  if (detail::is_nowhere(value)) {
+    return "none";
+  }
+  return text("{} {:?}{}{}", value.is_exchange ? "exchange" : "queue", value.name,
+              value.key ? text(" with key {:?}", *value.key) : "",
+              value.may_drop ? " (may_drop)" : "");
 }
 
 [[noreturn]] void fail_no_private_queue(const std::string& name) {

@@ -9,6 +9,11 @@ namespace {
 
 [[noreturn]] void fail_malformed() { fail(Errc::storage, "an entry is malformed"); }
 
+/// The flags of a `DeadLetter`.
+constexpr unsigned to_exchange = 1;
+constexpr unsigned with_key = 2;
+constexpr unsigned may_drop = 4;
+
 /// A writer keeps no more memory than this between frames.
 constexpr std::size_t kept_bytes = std::size_t{1} << 20;
 
@@ -45,7 +50,12 @@ void EntryWriter::add_options(const QueueOptions& options) {
         if (const std::optional<T>& value = options.*member) {
           append(name);
           if constexpr (std::is_same_v<T, DeadLetter>) {
-            append(std::uint64_t{value->is_exchange}, value->name);
+            append(std::uint64_t{(value->is_exchange ? to_exchange : 0) |
+                                 (value->key ? with_key : 0) | (value->may_drop ? may_drop : 0)},
+                   value->name);
+            if (value->key) {
+              append(*value->key);
+            }
           } else if constexpr (std::is_same_v<T, Timeout>) {
             append(static_cast<std::uint64_t>(value->value_or({}).count()));
           } else {
@@ -121,7 +131,12 @@ QueueOptions EntryReader::options() {
           known = true;
           const std::uint64_t value = number();
           if constexpr (std::is_same_v<T, DeadLetter>) {
-            (options.*member).emplace(text()).is_exchange = value != 0;
+            DeadLetter& target = (options.*member).emplace(text());
+            target.is_exchange = (value & to_exchange) != 0;
+            target.may_drop = (value & may_drop) != 0;
+            if ((value & with_key) != 0) {
+              target.key = text();
+            }
           } else if constexpr (std::is_same_v<T, Timeout>) {
             options.*member = std::chrono::nanoseconds(value);
           } else {

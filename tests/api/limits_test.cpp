@@ -71,7 +71,7 @@ TEST_F(Limits, MaxBytesRunsFrom4KiBTo64GiB) {
 }
 
 TEST_F(Limits, OptionsThatCanNeverWorkAreRefused) {
-  EXPECT_ERROR(mq.queue("new", {.max_messages = 0}), Errc::invalid_argument, "max_messages");
+  EXPECT_ERROR(mq.queue("new", {.max_priority = 256}), Errc::invalid_argument, "max_priority");
   EXPECT_ERROR(mq.private_queue({.exclusive = false}), Errc::invalid_argument, "exclusive");
   EXPECT_ERROR(jobs.consume({.concurrency = 0}, [](Delivery&) {}), Errc::invalid_argument,
                "concurrency");

@@ -34,6 +34,8 @@ Change any_change(Tag tag) {
       }
       if constexpr (std::is_same_v<T, DeadLetter>) {
         option = coin() ? DeadLetter(any_text()) : DeadLetter::exchange(any_text());
+        option->key = coin() ? std::optional(any_text()) : std::nullopt;
+        option->may_drop = coin();
       } else if constexpr (std::is_same_v<T, Timeout>) {
         option = std::chrono::nanoseconds(any_number() >> 1);
       } else {

@@ -132,8 +132,11 @@ TEST_F(Retry, RefusesOptionsThatCannotBeRight) {
   };
   refused({.max_attempts = 10'001}, "max_attempts");
   refused({.retry_delay = forever}, "retry_delay");
-  refused({.ttl = 0s}, "ttl");
-  refused({.dead_letter = ""}, "dead_letter");
+  refused({.ttl = Timeout()}, "ttl");
+  refused({.expires = 0s}, "expires");
+  DeadLetter keyed("graves");
+  keyed.key = "k";
+  refused({.dead_letter = keyed}, "only an exchange");
   refused({.dead_letter = "jobs"}, "itself");
   EXPECT_ERROR(mq.private_queue({.max_attempts = 3}), Errc::invalid_argument, "dead_letter");
 
