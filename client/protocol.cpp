@@ -22,6 +22,7 @@ auto fields(Like<QueueOptions> auto& o) {
                   o.max_priority, o.single_active, o.expires, o.max_ready_bytes);
 }
 auto fields(Like<DeadLetter> auto& d) { return std::tie(d.name, d.is_exchange, d.key, d.may_drop); }
+auto fields(Like<RemoveOptions> auto& o) { return std::tie(o.if_unused, o.if_empty); }
 auto fields(Like<QueueStats> auto& s) {
   return std::tie(s.ready, s.held, s.consumers, s.bytes, s.published, s.acked, s.requeued,
                   s.dropped, s.expired, s.dead_lettered);
@@ -37,7 +38,7 @@ auto fields(Like<BrokerStatus> auto& s) {
 }
 auto fields(Like<Request> auto& r) {
   return std::tie(r.verb, r.version, r.name, r.queue, r.options, r.exchange, r.type, r.key,
-                  r.client, r.counter);
+                  r.client, r.counter, r.conditions);
 }
 auto fields(Like<Response> auto& r) {
   return std::tie(r.error, r.message, r.id, r.created, r.queues, r.exchanges, r.bindings, r.status);

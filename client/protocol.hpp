@@ -25,7 +25,7 @@ enum class Verb : std::uint8_t {
   declare_queue,
   declare_private_queue,
   find_queue,
-  delete_queue,
+  delete_queue,  ///< queue, conditions: the response's id is how many messages were ready.
   declare_exchange,
   delete_exchange,
   bind,
@@ -49,6 +49,7 @@ struct Request {
   std::uint32_t version = 0;
   /// In the topology log, the number of an exchange's counter.
   std::uint32_t counter = 0;
+  RemoveOptions conditions{};
 };
 
 struct Response {

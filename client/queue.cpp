@@ -140,6 +140,8 @@ Queue Queue::unbind(const Fanout& fanout) const { return unbind(fanout.exchange(
 
 const std::string& Queue::name() const { return handle().segment().name(); }
 
+QueueOptions Queue::options() const { return living(handle()).options(); }
+
 QueueStats Queue::stats() const { return shm::stats_of(living(handle())); }
 
 std::vector<Message> Queue::peek(std::size_t max) const {
@@ -161,8 +163,8 @@ std::size_t Queue::purge() const {
   return purged;
 }
 
-void Queue::remove() const {
-  handle().session().request({.verb = Verb::delete_queue, .queue = handle_->segment().id()});
+std::size_t Queue::remove(const RemoveOptions& options) const {
+  return handle().session().request({.verb = Verb::delete_queue, .queue = handle_->segment().id(), .conditions = options}).id;
 }
 
 }  // namespace warren

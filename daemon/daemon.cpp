@@ -160,8 +160,7 @@ Response Daemon::carry_out(const Request& request, shm::ClientId client) {
     case Verb::find_queue:
       return queues_.declare(request, client);
     case Verb::delete_queue:
-      queues_.remove(request.queue);
-      return {};
+      return {.id = queues_.remove(request.queue, request.conditions)};
     case Verb::declare_exchange:
       declare_exchange(request);
       return {};

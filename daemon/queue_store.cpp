@@ -54,6 +54,18 @@ QueueOptions merged(const std::string& name, QueueOptions stated, const QueueOpt
   return stated;
 }
 
+void check_conditions(shm::Segment& queue, const RemoveOptions& conditions) {
+  const QueueStats stats = shm::stats_of(queue);
+  if (conditions.if_unused && stats.consumers != 0) {
+    fail(Errc::conflict, "queue {:?} is in use by {} consumers, so it stays; end them first",
+         queue.name(), stats.consumers);
+  }
+  if (conditions.if_empty && stats.ready != 0) {
+    fail(Errc::conflict, "queue {:?} is not empty, so it stays; consume or purge its {} messages first",
+         queue.name(), stats.ready);
+  }
+}
+
 }  // namespace
 
 detail::Response QueueStore::declare(const detail::Request& request, shm::ClientId client) {
@@ -194,23 +206,29 @@ void QueueStore::preallocate(shm::QueueId id, const std::string& name,
   }
 }
 
-void QueueStore::remove(shm::QueueId id) {
+std::uint64_t QueueStore::remove(shm::QueueId id, const RemoveOptions& conditions) {
   const auto known = topology_.queues().find(id);
   if (known == topology_.queues().end()) {
-    return;
+    return 0;
   }
-  log_(LogLevel::debug, "queue {:?} is deleted", known->second.name);
+  std::uint64_t ready = 0;
   visit(id, [&](shm::Segment& queue) {
-    // The queue is closed first, so the next daemon finishes this if need be.
+    // The queue is closed before it is cleared, so the next daemon finishes this if need be.
+    if (conditions.if_unused || conditions.if_empty) {
+      check_conditions(queue, conditions);
+    }
     shm::close_queue(queue);
     before_removal_(queue);
+    ready = shm::count_ready(queue);
   });
+  log_(LogLevel::debug, "queue {:?} is deleted", known->second.name);
   topology_.announce_removal(id);
   visit(id, shm::dissolve);
   board_.return_memory(memory_of(id));
   ::unlink(board_.directory().queue(id).c_str());
   topology_.forget_queue(id);
   damaged_.erase(id);
+  return ready;
 }
 
 void QueueStore::remove_if_ended(shm::QueueId id) {

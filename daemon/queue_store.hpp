@@ -21,8 +21,8 @@ class QueueStore {
   /// Finds or makes a queue for the dead letters of one with `source` for its options. Unless its
   /// declarations say otherwise, it is as durable and takes messages as large.
   shm::QueueId provide(const std::string& name, const QueueOptions& source);
-  /// Deleting what is not there is no error.
-  void remove(shm::QueueId id);
+  /// Deleting what is not there is no error. Returns how many messages were ready.
+  std::uint64_t remove(shm::QueueId id, const RemoveOptions& conditions = {});
   /// Removes a queue that a client has closed, or that is auto-delete and has lost its consumers.
   void remove_if_ended(shm::QueueId id);
 

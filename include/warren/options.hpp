@@ -122,6 +122,14 @@ struct QueueOptions {
   bool operator==(const QueueOptions&) const = default;
 };
 
+/// A queue that does not meet a condition stays, and removing it is `Errc::conflict`.
+struct RemoveOptions {
+  /// It has no consumer.
+  bool if_unused = false;
+  /// It has no ready message. Held ones do not count.
+  bool if_empty = false;
+};
+
 /// As for a queue, an unset option is no opinion.
 struct ExchangeOptions {
   /// The exchange outlasts a reboot even if no durable queue is bound to it.

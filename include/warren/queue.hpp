@@ -77,6 +77,8 @@ class Queue {
   const std::string& name() const;
   /// Whether the declaration that gave this handle made the queue.
   bool created() const noexcept { return created_; }
+  /// The options that some declaration has set. Like `stats`, it needs no daemon.
+  QueueOptions options() const;
   /// Read from shared memory, so it needs no daemon.
   QueueStats stats() const;
   /// Copies of the oldest `max` messages, held ones included. It claims none.
@@ -88,8 +90,8 @@ class Queue {
   std::size_t move_back(std::size_t max = SIZE_MAX) const;
   /// Drops the unclaimed messages and returns how many.
   std::size_t purge() const;
-  /// Deletes the queue with its messages and bindings.
-  void remove() const;
+  /// Deletes the queue with its messages and bindings, and returns how many were ready.
+  std::size_t remove(const RemoveOptions& options = {}) const;
 
  private:
   friend class Client;
