@@ -164,7 +164,11 @@ std::size_t Queue::purge() const {
 }
 
 std::size_t Queue::remove(const RemoveOptions& options) const {
-  return handle().session().request({.verb = Verb::delete_queue, .queue = handle_->segment().id(), .conditions = options}).id;
+  return handle()
+      .session()
+      .request(
+          {.verb = Verb::delete_queue, .queue = handle_->segment().id(), .conditions = options})
+      .id;
 }
 
 }  // namespace warren

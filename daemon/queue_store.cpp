@@ -61,7 +61,8 @@ void check_conditions(shm::Segment& queue, const RemoveOptions& conditions) {
          queue.name(), stats.consumers);
   }
   if (conditions.if_empty && stats.ready != 0) {
-    fail(Errc::conflict, "queue {:?} is not empty, so it stays; consume or purge its {} messages first",
+    fail(Errc::conflict,
+         "queue {:?} is not empty, so it stays; consume or purge its {} messages first",
          queue.name(), stats.ready);
   }
 }

@@ -44,6 +44,8 @@ std::optional<Automaton::Root> Automaton::find(std::string_view exchange) {
         collect(node);
       }
       break;
+    case ExchangeType::headers:
+      break;
     case ExchangeType::topic:
       match_topic(root.node, key);
       break;

@@ -102,7 +102,7 @@ void Theatre::audit(Stage& stage, const std::vector<Queue>& others) {
     files.emplace_back(file);
   }
   EXPECT_EQ(files.size(), stage.queues().size() + others.size());
-  std::ranges::for_each(others, &Queue::remove);
+  std::ranges::for_each(others, [](const Queue& queue) { queue.remove(); });
   for (std::size_t index = 0; index < stage.queues().size(); ++index) {
     const Queue& queue = stage.queues()[index];
     const QueueStats stats = queue.stats();
