@@ -19,7 +19,7 @@ concept Like = std::is_same_v<std::remove_const_t<Is>, T>;
 auto fields(Like<QueueOptions> auto& o) {
   return std::tie(o.durable, o.exclusive, o.auto_delete, o.overflow, o.max_bytes, o.max_messages,
                   o.ttl, o.max_attempts, o.retry_delay, o.dead_letter, o.preallocate,
-                  o.max_priority, o.single_active, o.expires, o.max_ready_bytes);
+                  o.max_priority, o.single_active, o.expires, o.max_ready_bytes, o.label);
 }
 auto fields(Like<DeadLetter> auto& d) { return std::tie(d.name, d.is_exchange, d.key, d.may_drop); }
 auto fields(Like<RemoveOptions> auto& o) { return std::tie(o.if_unused, o.if_empty); }

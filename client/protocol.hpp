@@ -17,7 +17,7 @@
 namespace warren::detail {
 
 inline constexpr std::size_t length_bytes = sizeof(std::uint32_t);
-inline constexpr std::size_t max_request_bytes = 2048;
+inline constexpr std::size_t max_request_bytes = 4096;
 
 enum class Verb : std::uint8_t {
   enrol,   ///< name, version: makes a client's card, for it to lock.

@@ -55,6 +55,8 @@ void check_options(std::string_view queue, const QueueOptions& options) {
           "max_priority is {}; set it to at most {}", options.max_priority.value_or(0), UINT8_MAX);
   require(!options.expires || options.expires->value_or({}).count() > 0, queue,
           "expires is 0, so the queue would go at once; raise it, or leave it unset");
+  require(options.label.value_or("").size() <= shm::max_label_bytes, queue,
+          "label is too long; shorten it to at most {} bytes", shm::max_label_bytes);
   check_room(queue, options);
   check_failures(queue, options);
 }

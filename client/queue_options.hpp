@@ -22,6 +22,7 @@ void for_each_option(const Visit& visit) {
   visit("single_active", &QueueOptions::single_active);
   visit("expires", &QueueOptions::expires);
   visit("max_ready_bytes", &QueueOptions::max_ready_bytes);
+  visit("label", &QueueOptions::label);
 }
 
 /// `Errc::invalid_argument` unless each option is within its limits, and they go together.

@@ -102,6 +102,10 @@ void parse(const toml::node& node, std::string_view option, std::size_t& value) 
   value = option.ends_with("bytes") ? parse_size(word) : parse_count_or_zero(word);
 }
 
+void parse(const toml::node& node, std::string_view /*option*/, std::string& value) {
+  value = word_of(node);
+}
+
 void parse(const toml::node& node, std::string_view /*option*/, Overflow& value) {
   std::string word = word_of(node);
   std::ranges::replace(word, '-', '_');
@@ -368,6 +372,10 @@ std::string value_text(std::size_t value, std::string_view option) {
     }
   }
   return std::to_string(value);
+}
+
+std::string value_text(const std::string& value, std::string_view /*option*/) {
+  return string_text(value);
 }
 
 std::string value_text(Overflow value, std::string_view /*option*/) {

@@ -18,6 +18,7 @@ std::uint64_t memory_at(const std::string& path) {
 
 std::string value_text(bool value) { return value ? "true" : "false"; }
 std::string value_text(std::size_t value) { return std::to_string(value); }
+std::string value_text(const std::string& value) { return text("{:?}", value); }
 std::string value_text(Overflow value) { return std::string(to_string(value)); }
 std::string value_text(Timeout value) {
   return value == forever ? "forever" : duration_text(value.value_or({}));

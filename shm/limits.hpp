@@ -21,6 +21,7 @@ inline constexpr std::size_t max_queues = 32768;
 inline constexpr std::size_t max_durable_queues = 16384;  ///< The journal keeps each one mapped.
 inline constexpr std::size_t default_attempts = 20;
 inline constexpr std::size_t attempts_limit = 10'000;
+inline constexpr std::size_t max_label_bytes = 1024;
 inline constexpr std::size_t max_reason_bytes = 500;
 inline constexpr std::size_t max_exchanges = 65535;
 inline constexpr std::size_t max_bindings = 1'000'000;

@@ -58,6 +58,9 @@ void EntryWriter::add_options(const QueueOptions& options) {
             }
           } else if constexpr (std::is_same_v<T, Timeout>) {
             append(static_cast<std::uint64_t>(value->value_or({}).count()));
+          } else if constexpr (std::is_same_v<T, std::string>) {
+            room(max_fields_bytes + shm::max_name_bytes + value->size());
+            append(*value);
           } else {
             append(static_cast<std::uint64_t>(*value));
           }
@@ -123,26 +126,27 @@ QueueOptions EntryReader::options() {
   for (std::uint64_t left = number(); left > 0; --left) {
     const std::string_view wanted = text();
     bool known = false;
-    detail::for_each_option(
-        [&]<class T>(std::string_view name, std::optional<T> QueueOptions::* member) {
-          if (name != wanted) {
-            return;
-          }
-          known = true;
-          const std::uint64_t value = number();
-          if constexpr (std::is_same_v<T, DeadLetter>) {
-            DeadLetter& target = (options.*member).emplace(text());
-            target.is_exchange = (value & to_exchange) != 0;
-            target.may_drop = (value & may_drop) != 0;
-            if ((value & with_key) != 0) {
-              target.key = text();
-            }
-          } else if constexpr (std::is_same_v<T, Timeout>) {
-            options.*member = std::chrono::nanoseconds(value);
-          } else {
-            options.*member = static_cast<T>(value);
-          }
-        });
+    detail::for_each_option([&]<class T>(std::string_view name,
+                                         std::optional<T> QueueOptions::* member) {
+      if (name != wanted) {
+        return;
+      }
+      known = true;
+      if constexpr (std::is_same_v<T, std::string>) {
+        options.*member = text();
+      } else if constexpr (const std::uint64_t value = number(); std::is_same_v<T, DeadLetter>) {
+        DeadLetter& target = (options.*member).emplace(text());
+        target.is_exchange = (value & to_exchange) != 0;
+        target.may_drop = (value & may_drop) != 0;
+        if ((value & with_key) != 0) {
+          target.key = text();
+        }
+      } else if constexpr (std::is_same_v<T, Timeout>) {
+        options.*member = std::chrono::nanoseconds(value);
+      } else {
+        options.*member = static_cast<T>(value);
+      }
+    });
     if (!known) {
       fail_malformed();
     }

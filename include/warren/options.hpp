@@ -118,6 +118,8 @@ struct QueueOptions {
   std::optional<Timeout> expires{};
   /// The most bytes in the bodies of unclaimed messages; no cap by default.
   std::optional<std::size_t> max_ready_bytes{};
+  /// Text of up to 1 KiB that the broker keeps with the queue, and compares like any option.
+  std::optional<std::string> label{};
 
   bool operator==(const QueueOptions&) const = default;
 };

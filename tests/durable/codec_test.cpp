@@ -36,6 +36,8 @@ Change any_change(Tag tag) {
         option = coin() ? DeadLetter(any_text()) : DeadLetter::exchange(any_text());
         option->key = coin() ? std::optional(any_text()) : std::nullopt;
         option->may_drop = coin();
+      } else if constexpr (std::is_same_v<T, std::string>) {
+        option = any_text() + any_text() + any_text() + any_text();
       } else if constexpr (std::is_same_v<T, Timeout>) {
         option = std::chrono::nanoseconds(any_number() >> 1);
       } else {
