@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <boost/unordered/unordered_flat_map.hpp>
 #include <deque>
+#include <ranges>
 
 #include "model/relacy.hpp"
 #include "model/trace.hpp"
@@ -25,6 +26,9 @@ struct Cell {
   /// Null outside the payloads.
   rl::var_data* plain;
   std::array<std::uint64_t, rl::atomic_history_size> history{};
+  /// Whether a swap may still be put in front of that value, which a mere store wrote.
+  std::array<bool, rl::atomic_history_size> has_gap_before{};
+  unsigned latest = 0;
   bool written = false;
 };
 
@@ -75,7 +79,7 @@ Cell& cell_of(Word word) {
     cell = &current->cells.emplace_back(
         Cell{word, peek(word), rl::ctx().atomic_ctor(word.address),
              is_payload(word.address) ? rl::ctx().var_ctor() : nullptr});
-    const unsigned first = thread().atomic_init(cell->atomic);
+    const unsigned first = cell->latest = thread().atomic_init(cell->atomic);
     cell->history[first] = cell->initial;
     // Relacy leaves this unset, and a low number would say that a thread has read the value.
     auto& record = static_cast<rl::atomic_data_impl<thread_count>*>(cell->atomic)->history_[first];
@@ -113,6 +117,8 @@ void touch(const Cell& cell, const char* action, std::uint64_t value, Site site)
 void write(Cell& cell, unsigned index, std::uint64_t value) {
   poke(cell.word, value);
   cell.history[index] = peek(cell.word);
+  cell.has_gap_before[index] = false;
+  cell.latest = index;
   cell.written = true;
 }
 
@@ -149,6 +155,12 @@ bool acquires(Order order, Site site) {
 
 bool releases(Order order, Site site) {
   return (order == Order::release || order == Order::acq_rel) && keeps(Kind::release, site);
+}
+
+/// Picks one of the values that this thread may see.
+unsigned read(const Cell& cell, Order order, Site site) {
+  return acquires(order, site) ? thread().atomic_load_acquire(cell.atomic)
+                               : thread().atomic_load_relaxed(cell.atomic);
 }
 
 template <class Work>
@@ -252,9 +264,7 @@ std::uint64_t load(Word word, Order order, Site site) noexcept {
   if (cell.written || choose(4) == 0) {
     preempt();
   }
-  const std::uint64_t value =
-      cell.history[acquires(order, site) ? thread().atomic_load_acquire(cell.atomic)
-                                         : thread().atomic_load_relaxed(cell.atomic)];
+  const std::uint64_t value = cell.history[read(cell, order, site)];
   if (cell.written) {
     touch(cell, value == peek(word) ? "loads" : "loads stale", value, site);
   } else if (cell.plain != nullptr) {
@@ -283,7 +293,33 @@ void store(Word word, std::uint64_t value, Order order, Site site) noexcept {
         releases(order, site) ? thread().atomic_store_release(cell.atomic)
                               : thread().atomic_store_relaxed(cell.atomic),
         value);
+  cell.has_gap_before[cell.latest] = true;
   touch(cell, "stores", value, site);
+}
+
+bool overtakes(Word word, std::uint64_t expected, Order order, Site site) noexcept {
+  if (!is_executing()) {
+    return false;
+  }
+  Cell& cell = cell_of(word);
+  const auto gap_after = [&](unsigned index) -> bool& {
+    return cell.has_gap_before[(index + 1) % rl::atomic_history_size];
+  };
+  const auto fits = [&](unsigned index) {
+    return index != cell.latest && cell.history[index] == expected && gap_after(index);
+  };
+  if (std::ranges::none_of(std::views::iota(0U, unsigned{rl::atomic_history_size}), fits)) {
+    return false;
+  }
+  const unsigned index = read(cell, order, site);
+  if (!fits(index)) {
+    return false;
+  }
+  gap_after(index) = false;
+  // The swap's own value is not kept, so whoever comes after it must not read the one before.
+  thread().atomic_load_relaxed_rmw(cell.atomic);
+  touch(cell, "swaps stale", expected, site);
+  return true;
 }
 
 void replace(Word word, std::uint64_t value, Order order, Site site) noexcept {

@@ -4,7 +4,8 @@
 // reads. The executions are seeded by their numbers, so every run explores the same ones.
 //
 // Relacy keeps each word's last three values, stores in the order of execution and never reads from
-// the future, so it does not show load buffering.
+// the future, so it does not show load buffering. The checker adds one thing: a compare-and-swap
+// may take effect ahead of another thread's store.
 
 #include <cstdint>
 #include <functional>

@@ -1,7 +1,7 @@
 // Scenarios in which nobody sleeps. A message that a reader never finds is a livelock.
 
+#include "model/exchange.hpp"
 #include "model/scenarios.hpp"
-#include "model/traffic.hpp"
 #include "shm/census.hpp"
 #include "shm/repair.hpp"
 
@@ -12,36 +12,6 @@ using shm::Producer;
 using shm::Reader;
 
 namespace {
-
-/// Threads that exchange numbered messages.
-class Exchange : public Scenario {
- public:
-  Exchange(Stage& on, unsigned messages) : stage_(on), queue_(on.queue()), ledger_(messages) {
-    warm_up(queue_);
-  }
-
-  void conclude() override {
-    const QueueStats stats = shm::stats_of(queue_);
-    expect(stats.ready == 0 && stats.held == 0 && stats.acked == stats.published,
-           "the counters do not add up");
-    expect(!Reader(queue_, consumer).has_message(), "a message is left over");
-  }
-
- protected:
-  void drain_in_order() {
-    Reader reader(queue_, consumer);
-    ledger_.drain_in_order(reader);
-  }
-  void await_signal(std::uint64_t value) {
-    while (stage_.signal().load(shm::acquire) != value) {
-      yield();
-    }
-  }
-
-  Stage& stage_;
-  shm::Segment& queue_;
-  Ledger ledger_;
-};
 
 /// One producer and two consumers.
 class CommitAgainstClaim : public Exchange {

@@ -30,6 +30,9 @@ void preempt() noexcept;
 std::uint64_t load(Word word, std::memory_order order, Site site) noexcept;
 std::uint64_t load_latest(Word word, std::memory_order order, Site site) noexcept;
 void store(Word word, std::uint64_t value, std::memory_order order, Site site) noexcept;
+/// Whether a compare-and-swap succeeds on an older value, ahead of a store that this thread need
+/// not see yet. That store then overwrites it.
+bool overtakes(Word word, std::uint64_t expected, std::memory_order order, Site site) noexcept;
 /// A read-modify-write.
 void replace(Word word, std::uint64_t value, std::memory_order order, Site site) noexcept;
 void fence(Fence kind, Site site) noexcept;

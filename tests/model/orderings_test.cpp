@@ -48,7 +48,19 @@ constexpr auto needs = std::to_array<Need>({
     {{"pin.cpp", "~SlotLease", release}, &pin_against_reuse},
     {{"block_pool.cpp", "vacate", release}, &commit_against_claim},
     {{"block_pool.cpp", "try_take", acquire}, &commit_against_claim},
-    {{"requeue.hpp", "finish", release}, &settle_against_reuse},
+    {{"requeue.hpp", "mark_done", release}, &settle_against_reuse},
+
+    // The sole reader.
+    {{"sole_reader.hpp", "announce", fence}, &sole_against_join},
+    {{"sole_reader.hpp", "announce", release}, &announce_against_revoke},
+    {{"system.cpp", "fence_all", fence}, &sole_against_join},
+    {{"sole_reader.cpp", "join", acquire}, &leave_against_bid},
+    {{"sole_reader.hpp", "resign", release}, &leave_against_bid},
+    {{"sole_reader.cpp", "join", fence}, &bid_against_join},
+    {{"sole_reader.cpp", "bid", fence}, &leave_against_bid},
+    {{"sole_reader.cpp", "leave", release}, &leave_against_bid},
+    {{"sole_reader.cpp", "is_alone", acquire}, &leave_against_bid},
+    {{"sole_reader.cpp", "dismiss", release}, &reap_against_join},
 
     // Requeues.
     {{"requeue.cpp", "give_up", release}, &settle_against_reuse},
@@ -107,7 +119,7 @@ TEST_P(Weakening, IsCaught) {
 }
 
 INSTANTIATE_TEST_SUITE_P(MemoryModel, Weakening, testing::ValuesIn(needs), [](const auto& test) {
-  std::string name = test.param.ordering.name();
+  std::string name = test.param.ordering.name() + " in " + test.param.script->name;
   std::ranges::replace_if(name, [](char letter) { return std::isalnum(letter) == 0; }, '_');
   return name;
 });

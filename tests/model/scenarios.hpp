@@ -37,6 +37,14 @@ extern const Script requeue_keeps_its_place;
 extern const Script last_place;
 extern const Script last_consumer;
 
+// claimants.cpp
+extern const Script sole_against_join;
+extern const Script sole_against_two_joins;
+extern const Script announce_against_revoke;
+extern const Script bid_against_join;
+extern const Script leave_against_bid;
+extern const Script reap_against_join;
+
 // sleeps.cpp
 extern const Script commit_against_sleep;
 extern const Script unfenced_commit_against_sleep;
@@ -66,6 +74,12 @@ inline constexpr std::array scripts{
     &requeue_keeps_its_place,
     &last_place,
     &last_consumer,
+    &sole_against_join,
+    &sole_against_two_joins,
+    &announce_against_revoke,
+    &bid_against_join,
+    &leave_against_bid,
+    &reap_against_join,
     &commit_against_sleep,
     &unfenced_commit_against_sleep,
     &commit_against_standing_marks,

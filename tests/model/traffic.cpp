@@ -70,6 +70,11 @@ shm::Claim claim_next(shm::Reader& reader) {
   return claim;
 }
 
+void enlist(shm::Reader& reader) {
+  shm::Claim claim{};
+  expect(!reader.try_claim(claim), "a message is left over");
+}
+
 void warm_up(shm::Segment& queue) {
   shm::Producer producer(queue, shm::Producer::Tenure::borrow);
   shm::Reader reader(queue, consumer);

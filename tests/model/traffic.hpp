@@ -32,6 +32,9 @@ unsigned read(shm::Reader& reader, const shm::Claim& claim);
 /// Spins until there is a message.
 shm::Claim claim_next(shm::Reader& reader);
 
+/// On an empty queue: makes the reader one of those that claim.
+void enlist(shm::Reader& reader);
+
 /// Passes a few messages through the queue, so that the race starts among used blocks.
 void warm_up(shm::Segment& queue);
 

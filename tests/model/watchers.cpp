@@ -117,7 +117,10 @@ class ExpiryAgainstUnwatch : public Scenario {
       publish(producer, 0, Size::line);
     } else if (thread == 1) {
       shm::unwatch_expiry(queue_);
-      found_ = shm::Reader(queue_, {}).expire(shm::Clock::now(), 1) != shm::never;
+      // `expire` starts with a fence of its own, on which this protocol does not rely.
+      shm::Reader reader(queue_, {});
+      found_ =
+          choose(2) == 0 ? reader.has_message() : reader.expire(shm::Clock::now(), 1) != shm::never;
     }
   }
   void conclude() override {

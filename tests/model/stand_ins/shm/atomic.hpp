@@ -34,6 +34,9 @@ class Atomic {
                                Site site = Site::current()) noexcept {
     model::preempt();
     if (value_ != expected) {
+      if (model::overtakes(word(), static_cast<std::uint64_t>(expected), success, site)) {
+        return true;
+      }
       expected = static_cast<T>(model::load_latest(word(), failure, site));
       return false;
     }
