@@ -36,7 +36,7 @@ Attachment Attachment::make_private(const std::shared_ptr<Session>& session, Que
 }
 
 Source::Pointer Attachment::open(const ConsumeOptions& options, shm::Role role,
-                                 std::shared_ptr<Credit> credit) const {
+                                 std::shared_ptr<Credit> credit, shm::Seniority seniority) const {
   if (queue->deleted()) {
     shm::fail_deleted(queue->name());
   }
@@ -50,9 +50,10 @@ Source::Pointer Attachment::open(const ConsumeOptions& options, shm::Role role,
     window =
         credit ? std::min<std::size_t>(credit->cap, UINT32_MAX) : shm::Rotation::default_window;
   }
-  return Source::Pointer(new Source(session, queue, ownership,
-                                    {role, options.ack == Ack::on_receive, window},
-                                    std::move(credit)));
+  return Source::Pointer(
+      new Source(session, queue, ownership,
+                 {role, options.ack == Ack::on_receive, window, options.exclusive, seniority},
+                 std::move(credit)));
 }
 
 }  // namespace warren::detail

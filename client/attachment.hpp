@@ -19,7 +19,7 @@ struct Attachment {
 
   /// Starts to consume.
   Source::Pointer open(const ConsumeOptions& options, shm::Role role,
-                       std::shared_ptr<Credit> credit) const;
+                       std::shared_ptr<Credit> credit, shm::Seniority seniority = {}) const;
 };
 
 }  // namespace warren::detail

@@ -12,7 +12,9 @@ bool is_skipped(const Refusal& refusal, Skip skip) {
   if (refusal.code == Errc::not_found) {
     return skip.deleted;
   }
-  return refusal.queue->overflow() == Overflow::skip || (skip.full && refusal.code == Errc::full);
+  return refusal.queue->overflow() == Overflow::skip || (skip.full && refusal.code == Errc::full) ||
+         (skip.refused && refusal.is_by_cap() && !refusal.is_worth_waiting()) ||
+         (skip.turned_away && refusal.turns_away());
 }
 
 Refusal reserve(Outlets outlets, const shm::Draft& draft, Skip skip) {
@@ -22,7 +24,15 @@ Refusal reserve(Outlets outlets, const shm::Draft& draft, Skip skip) {
     if (!refusal || outlet->queue->deleted()) {
       refusal = refusal_for(*outlet, outlet->producer.reserve(draft));
     }
+    if (refusal.room == shm::Room::no_ready_bytes && refusal.is_worth_waiting() &&
+        draft.body.size() > outlet->queue->header().max_ready_bytes.load(shm::relaxed)) {
+      refusal = {Errc::too_large, refusal.queue, refusal.room, draft.body.size()};
+    }
     outlet->reserved = !refusal;
+    outlet->turned_away = refusal.turns_away();
+    if (outlet->turned_away) {
+      outlet->producer.turn_away(draft);
+    }
     if (refusal && !is_skipped(refusal, skip)) {
       return refusal;
     }
@@ -45,7 +55,7 @@ Sent commit(Outlets outlets, const shm::Draft& draft) {
     if (outlet->reserved) {
       sent.adopted |= outlet->producer.commit();
       ++sent.reached;
-    } else {
+    } else if (!outlet->turned_away) {
       shm::count_missed(*outlet->queue);
     }
   }

@@ -9,6 +9,10 @@ struct Skip {
   /// A queue that is deleted under an exchange is as good as unbound.
   bool deleted = false;
   bool full = false;
+  /// A queue that refuses the message by its caps, and would not have it wait.
+  bool refused = false;
+  /// One of those that makes it a dead letter.
+  bool turned_away = false;
 };
 
 struct Sent {

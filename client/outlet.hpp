@@ -16,6 +16,7 @@ struct Outlet {
   shm::Producer producer;
   /// Whether it holds a reservation for the message being sent.
   bool reserved = false;
+  bool turned_away = false;
 };
 
 /// Where a key leads, and the envelope that says which key it was.

@@ -25,7 +25,7 @@ auto fields(Like<DeadLetter> auto& d) { return std::tie(d.name, d.is_exchange, d
 auto fields(Like<RemoveOptions> auto& o) { return std::tie(o.if_unused, o.if_empty); }
 auto fields(Like<QueueStats> auto& s) {
   return std::tie(s.ready, s.held, s.consumers, s.bytes, s.published, s.acked, s.requeued,
-                  s.dropped, s.expired, s.dead_lettered);
+                  s.dropped, s.expired, s.dead_lettered, s.dead);
 }
 auto fields(Like<QueueInfo> auto& q) { return std::tie(q.name, q.options, q.stats); }
 auto fields(Like<Binding> auto& b) { return std::tie(b.exchange, b.queue, b.key); }

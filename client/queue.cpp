@@ -54,6 +54,25 @@ std::string QueueHandle::call(Bytes request, Timeout timeout) {
       });
 }
 
+Delivery QueueHandle::get(Ack ack) {
+  Delivery delivery;
+  const std::lock_guard lock(getting_);
+  Source::Pointer& source = getters_.at(shm::raw(ack));
+  if (!source) {
+    source = attachment_.open({.ack = ack}, shm::Role::worker, nullptr);
+  }
+  shm::mark_used(segment());
+  const bool taken = source->try_claim(delivery);
+  source->reader().rest();
+  if (!taken && source->reader().deleted()) {
+    shm::fail_deleted(segment().name());
+  }
+  if (!taken && session().board().retired()) {
+    session().board().fail_retired();
+  }
+  return delivery;
+}
+
 Queue private_queue(const Context& context, const QueueOptions& options) {
   return Queue(make_fork_bound<QueueHandle>(Attachment::make_private(context.session, options),
                                             context.dispatcher),
@@ -103,6 +122,8 @@ Consumer Queue::consumer(const ConsumeOptions& options) const {
   const detail::Attachment& queue = handle().attachment();
   return Consumer(std::make_unique<detail::Receiver>(queue.session, std::span(&queue, 1), options));
 }
+
+Delivery Queue::get(Ack ack) const { return handle().get(ack); }
 
 Subscription Queue::subscribe(const ConsumeOptions& options, detail::Handler handler,
                               bool serves) const {

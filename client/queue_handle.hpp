@@ -1,6 +1,8 @@
 #pragma once
 
+#include <array>
 #include <memory>
+#include <mutex>
 #include <warren/queue.hpp>
 
 #include "client/attachment.hpp"
@@ -40,12 +42,16 @@ class QueueHandle : public ForkBound {
         use);
   }
   std::string call(Bytes request, Timeout timeout);
+  Delivery get(Ack ack);
 
  private:
   Attachment attachment_;
   std::weak_ptr<Dispatcher> dispatcher_;
   Pool<Sender> senders_;
   Pool<Requester> requesters_;
+  std::mutex getting_;
+  /// For each kind of ack.
+  std::array<Source::Pointer, 2> getters_;
 };
 
 Queue private_queue(const Context& context, const QueueOptions& options);

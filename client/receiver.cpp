@@ -9,7 +9,7 @@ namespace warren {
 namespace detail {
 
 Receiver::Receiver(const std::shared_ptr<Session>& session, std::span<const Attachment> queues,
-                   const ConsumeOptions& options, shm::Role role)
+                   const ConsumeOptions& options, shm::Role role, shm::Seniority seniority)
     : set_(session), session_(*session), wait_(options.wait.value_or(session->wait())) {
   if (options.concurrency > 1) {
     fail(Errc::invalid_argument,
@@ -24,7 +24,7 @@ Receiver::Receiver(const std::shared_ptr<Session>& session, std::span<const Atta
       fail(Errc::invalid_argument, "queue {:?} is another client's handle; declare it on this one",
            queue.queue->name());
     }
-    set_.add(queue.open(options, role, credit));
+    set_.add(queue.open(options, role, credit, seniority));
   }
 }
 

@@ -11,7 +11,8 @@ namespace warren::detail {
 class Receiver : public ForkBound {
  public:
   Receiver(const std::shared_ptr<Session>& session, std::span<const Attachment> queues,
-           const ConsumeOptions& options, shm::Role role = shm::Role::consumer);
+           const ConsumeOptions& options, shm::Role role = shm::Role::consumer,
+           shm::Seniority seniority = {});
 
   /// The usual case of the next two, with no call.
   bool try_receive_plain(Delivery& delivery) {

@@ -33,6 +33,18 @@ std::string consumers_text(const shm::Segment& queue, std::uint64_t count) {
   return list;
 }
 
+std::string limit_text(const shm::Segment& queue, shm::Room room) {
+  switch (room) {
+    case shm::Room::no_messages:
+      return text("max_messages of {}", queue.header().max_messages.load(shm::relaxed));
+    case shm::Room::no_ready_bytes:
+      return text("max_ready_bytes of {}",
+                  size_text(queue.header().max_ready_bytes.load(shm::relaxed)));
+    default:
+      return text("max_bytes of {}", size_text(queue.max_bytes()));
+  }
+}
+
 }  // namespace
 
 void Refusal::raise() const {
@@ -40,6 +52,11 @@ void Refusal::raise() const {
   const std::uint64_t memory_limit = queue->board().memory_limit();
   if (code == Errc::not_found) {
     shm::fail_deleted(name);
+  }
+  if (code == Errc::too_large && is_by_cap()) {
+    fail(code,
+         "a message of {} bytes can never fit queue {:?} with its {}; raise that, or send less",
+         bytes, name, limit_text(*queue, room));
   }
   if (code == Errc::too_large) {
     const bool own = bytes > queue->max_bytes();
@@ -62,14 +79,10 @@ void Refusal::raise() const {
            "continue or kill the stopped publishers",
            name, shm::max_lanes, state);
     default:
-      const bool by_count = room == shm::Room::no_messages;
       fail(code,
-           "queue {:?} is full at its {} of {}; {}; consume faster, raise the limit, or choose "
-           "another overflow policy",
-           name, by_count ? "max_messages" : "max_bytes",
-           by_count ? std::to_string(queue->header().max_messages.load(shm::relaxed))
-                    : size_text(queue->max_bytes()),
-           state);
+           "queue {:?} is full at its {}; {}; consume faster, raise the limit, or choose another "
+           "overflow policy",
+           name, limit_text(*queue, room), state);
   }
 }
 

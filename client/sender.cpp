@@ -1,16 +1,11 @@
 #include "client/sender.hpp"
 
+#include "shm/expiry.hpp"
 #include "shm/fail.hpp"
 
 namespace warren::detail {
 
 namespace {
-
-/// Whether waiting can make room.
-bool is_worth_waiting(const Refusal& refusal) {
-  return refusal.code == Errc::full &&
-         (refusal.queue->overflow() != Overflow::reject || refusal.room == shm::Room::contended);
-}
 
 bool expires(const PublishOptions* options) {
   return options != nullptr && options->ttl != Timeout();
@@ -92,14 +87,15 @@ Bytes Sender::envelope_of(const Route& route, const PublishOptions* options) {
 Sent Sender::send(Key key, shm::Draft draft, const PublishOptions* options, Deadline deadline,
                   const Lent* lent) {
   const bool own_envelope = !draft.envelope.empty();
-  const Skip skip{router_ != nullptr, options != nullptr && options->skip_full};
+  const Skip skip{router_ != nullptr, options != nullptr && options->skip_full,
+                  options != nullptr && options->skip_refused};
   for (Backoff backoff;;) {
     const Route& route = resolve(key);
     if (lent != nullptr) {
       draft = lent->draft(draft.body.size(), route.outlets.size());
     }
     if (expires(options)) {
-      draft.expiry = shm::deadline_after(options->ttl.value_or({}));
+      draft.expiry = shm::expiry_after(options->ttl.value_or({}));
     }
     if (!own_envelope) {
       draft.envelope = envelope_of(route, options);
@@ -114,7 +110,7 @@ Sent Sender::send(Key key, shm::Draft draft, const PublishOptions* options, Dead
       router_->count_unroutable();
       return {0, {options != nullptr && options->mandatory ? Errc::unroutable : Errc::ok}};
     }
-    if (!is_worth_waiting(sent.refusal) || !backoff.wait(deadline)) {
+    if (!sent.refusal.is_worth_waiting() || !backoff.wait(deadline)) {
       return sent;
     }
   }
@@ -193,7 +189,7 @@ Lent* Sender::lend(std::size_t bytes, Deadline deadline, Refusal& refusal) {
   }
   for (Backoff backoff;;) {
     Lent* lent = lender_.lend(resolve({}).outlets, bytes, refusal);
-    if (lent != nullptr || !is_worth_waiting(refusal) || !backoff.wait(deadline)) {
+    if (lent != nullptr || !refusal.is_worth_waiting() || !backoff.wait(deadline)) {
       return lent;
     }
   }

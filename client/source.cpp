@@ -5,6 +5,7 @@
 #include <list>
 
 #include "client/replier.hpp"
+#include "shm/expiry.hpp"
 #include "shm/fail.hpp"
 
 namespace warren::detail {
@@ -125,7 +126,7 @@ bool Source::end_if_late(const shm::Claim& claim) {
     }
   }
   const bool expired =
-      shm::has_passed(claim.record->expiry(claim.state, claim.record->load_shape()));
+      shm::has_expired(claim.record->expiry(claim.state, claim.record->load_shape()), claim.state);
   if (expired) {
     reader_.reject(claim, shm::Cause::expired, {});
   }

@@ -39,12 +39,14 @@ Subscriber::Subscriber(const Attachment& queue, const ConsumeOptions& options, H
   const bool capped = options.prefetch != 0 && options.ack == Ack::manual;
   const std::size_t count = std::min(options.concurrency, capped ? options.prefetch : SIZE_MAX);
   workers_.resize(count);
+  const shm::Seniority seniority = shm::draw_seniority(*queue.queue);
   for (std::size_t index = 0; index < count; ++index) {
     ConsumeOptions own = options;
     own.concurrency = 1;
     own.prefetch = options.prefetch / count + (index < options.prefetch % count ? 1 : 0);
-    workers_[index].receiver = std::make_unique<Receiver>(
-        session_, std::span(&queue, 1), own, index == 0 ? shm::Role::consumer : shm::Role::worker);
+    workers_[index].receiver =
+        std::make_unique<Receiver>(session_, std::span(&queue, 1), own,
+                                   index == 0 ? shm::Role::consumer : shm::Role::worker, seniority);
   }
 }
 

@@ -62,9 +62,8 @@ class WaitSet {
       // There is nothing more to try.
     } else if (how == Wait::spin) {
       Spinner::spin(deadline, attempt);
-    } else if (how == Wait::adaptive && let_stream_gain(deadline) && attempt()) {
-      // The stream goes on.
-    } else if (how == Wait::sleep || !spinner_.spin_while_it_pays(deadline, attempt)) {
+    } else if (how == Wait::sleep || !((let_stream_gain(deadline) && attempt()) ||
+                                       spinner_.spin_while_it_pays(deadline, attempt))) {
       for (bool done = false; !done && !deadline.passed();) {
         const bool idle = get_ready_to_sleep() && !is_interrupted();
         sleep(idle ? deadline.time() : shm::Time());

@@ -10,10 +10,11 @@ namespace warren::shm {
 /// Whether a queue can take a message, and if not, why.
 enum class Room : std::uint8_t {
   enough,
-  no_bytes,     ///< `max_bytes`
-  no_messages,  ///< `max_messages`
-  no_memory,    ///< The broker's limit, or the tmpfs.
-  contended,    ///< Other publishes in progress have every lane, or the last places.
+  no_bytes,        ///< `max_bytes`
+  no_messages,     ///< `max_messages`
+  no_ready_bytes,  ///< `max_ready_bytes`
+  no_memory,       ///< The broker's limit, or the tmpfs.
+  contended,       ///< Other publishes in progress have every lane, or the last places.
   deleted,
 };
 

@@ -1,5 +1,7 @@
 #include "shm/census.hpp"
 
+#include <tuple>
+
 namespace warren::shm {
 
 namespace {
@@ -22,9 +24,8 @@ std::uint64_t sum_lanes(const Segment& queue, const Count& count) {
 }
 
 std::uint64_t claimed(const Slot& slot) { return slot.claimed.load(acquire); }
-std::uint64_t requeued(const Slot& slot) {
-  return slot.returned.load(acquire) >> State::claim_bits;
-}
+std::uint64_t requeued(const Slot& slot) { return Tally{slot.returned.load(acquire)}.count(); }
+std::uint64_t buried(const Slot& slot) { return Tally{slot.buried.load(acquire)}.count(); }
 std::uint64_t dropped(const Slot& slot) { return slot.dropped.load(acquire); }
 std::uint64_t acked(const Slot& slot) {
   return slot.acked_here.load(acquire) + slot.acked_elsewhere.load(acquire);
@@ -41,6 +42,21 @@ std::uint64_t balance(std::uint64_t difference) {
   return std::max<std::int64_t>(wrapped >> State::claim_bits, 0);
 }
 
+/// Those that are unclaimed, and those of them that are dead.
+std::pair<std::uint64_t, std::uint64_t> count_ready_and_dead(const Segment& queue) {
+  const Slot& daemon = queue.slot(daemon_slot);
+  for (int tries = 0;; ++tries) {
+    const std::uint64_t claims = claimed(daemon);
+    const Tally exhumed{queue.header().exhumed.load(acquire)};
+    const std::uint64_t ready = count_ready(queue);
+    const std::uint64_t dead = balance(sum_slots(queue, buried) - exhumed.count() +
+                                       (exhumed.ends_with(claims + 1) ? 1 : 0));
+    if (dead == 0 || claimed(daemon) == claims || tries == 16) {
+      return {ready, std::min(dead, ready)};
+    }
+  }
+}
+
 }  // namespace
 
 std::uint64_t held_by(const Slot& slot) noexcept {
@@ -51,6 +67,11 @@ std::uint64_t held_by(const Slot& slot) noexcept {
 std::uint64_t count_ready(const Segment& queue) {
   const std::uint64_t left = sum_slots(queue, claimed);
   return balance(sum_slots(queue, requeued) + sum_lanes(queue, published) - left);
+}
+
+std::uint64_t count_waiting(const Segment& queue) {
+  const auto [ready, dead] = count_ready_and_dead(queue);
+  return ready - dead;
 }
 
 std::uint64_t count_reserved(const Segment& queue) {
@@ -69,6 +90,10 @@ std::uint64_t count_consumers(const Segment& queue) {
 
 bool is_deserted(const Segment& queue) {
   return queue.header().had_consumer.load(acquire) != 0 && count_consumers(queue) == 0;
+}
+
+Time unused_since(const Segment& queue) {
+  return count_consumers(queue) != 0 ? never : Time(Duration(queue.header().used_at.load(acquire)));
 }
 
 std::vector<Seat> consumer_seats(const Segment& queue) {
@@ -107,9 +132,9 @@ QueueStats stats_of(const Segment& queue) {
   stats.expired = queue.header().expired.load(relaxed);
   stats.dead_lettered = sum_slots(queue, dead_lettered);
   // A slot counts a death as a requeue.
-  stats.requeued = balance(sum_slots(queue, requeued) - stats.dead_lettered);
+  stats.requeued = balance(sum_slots(queue, requeued) - sum_slots(queue, buried));
   stats.held = sum_slots(queue, held_by);
-  stats.ready = count_ready(queue);
+  std::tie(stats.ready, stats.dead) = count_ready_and_dead(queue);
   stats.published = sum_lanes(queue, published);
   stats.consumers = count_consumers(queue);
   stats.bytes = std::max<std::int64_t>(queue.header().committed.load(relaxed), 0);

@@ -17,7 +17,10 @@ std::uint64_t held_by(const Slot& slot) noexcept;
 /// Unclaimed messages. Under traffic it errs on the high side.
 std::uint64_t count_ready(const Segment& queue);
 
-/// Messages that producers are about to commit to a queue with `max_messages`.
+/// The same without the dead ones.
+std::uint64_t count_waiting(const Segment& queue);
+
+/// Messages that producers are about to commit to a queue with a cap.
 std::uint64_t count_reserved(const Segment& queue);
 
 /// Changes whenever a message is finished with.
@@ -27,6 +30,9 @@ std::uint64_t count_consumers(const Segment& queue);
 
 /// Whether it has had consumers, and has none now.
 bool is_deserted(const Segment& queue);
+
+/// When its last consumer left, or it was last marked as used; `never` while it has consumers.
+Time unused_since(const Segment& queue);
 
 std::vector<Seat> consumer_seats(const Segment& queue);
 

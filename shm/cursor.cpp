@@ -49,7 +49,7 @@ bool Cursor::cross(Segment& queue, Slot& slot, bool leads) {
     hint.bits = at_->shape.load(relaxed);
     // The usual way for a block to end: its one reader knows without looking that all is done.
     if (saw_all_ && held_by(slot) == 0 && slot.returned.load(acquire) == returned_on_entry_) {
-      BlockPool(queue).vacate(block_, ChunkWord::block(lane_, sequence_));
+      BlockPool(queue).vacate(block_, word());
     }
     leave(slot);
   }
@@ -109,7 +109,7 @@ Link Cursor::lowest_block(Segment& queue, Link newest) const {
 bool Cursor::enter(Segment& queue, Slot& slot, Link link) {
   block_ = queue.chunk(link.chunk());
   sequence_ = link.sequence();
-  if (!pin_block(slot.pins[lane_], block_, ChunkWord::block(lane_, sequence_))) {
+  if (!pin_block(slot.pins[lane_], block_, word())) {
     leave(slot);
     return false;
   }
@@ -135,8 +135,7 @@ void Cursor::leave(Slot& slot) noexcept {
 void Cursor::rest(Slot& slot) const noexcept { unpin(slot.pins[lane_]); }
 
 void Cursor::resume(Slot& slot) {
-  if (at_ != &between_blocks &&
-      !pin_block(slot.pins[lane_], block_, ChunkWord::block(lane_, sequence_))) {
+  if (at_ != &between_blocks && !pin_block(slot.pins[lane_], block_, word())) {
     leave(slot);
   }
 }

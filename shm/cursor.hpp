@@ -22,6 +22,7 @@ class Cursor {
   std::uint64_t place() const noexcept { return place_; }
   ChunkId block() const noexcept { return block_.id; }
   const ChunkView& view() const noexcept { return block_; }
+  ChunkWord word() const noexcept { return ChunkWord::block(lane_, sequence_); }
 
   /// How many records are published from this one on.
   std::uint64_t unread(const Segment& queue) const noexcept;

@@ -52,12 +52,16 @@ bool is_out_of_attempts(const Segment& queue, State state) noexcept {
 
 bool takes_dead_letters(const Segment& queue, Cause cause) noexcept {
   const DeadEnd end = queue.header().dead_end.load(acquire);
-  return cause == Cause::expired ? end == DeadEnd::failed_and_expired : end != DeadEnd::none;
+  const bool is_asked_for = cause == Cause::overflow ? queue.overflow() == Overflow::dead_letter
+                                                     : cause != Cause::expired;
+  return end == DeadEnd::all || (end == DeadEnd::failed && is_asked_for);
 }
 
 void bury(Segment& queue, Slot& slot, const Claim& claim, Cause cause, std::string_view reason) {
   const ChunkView block = queue.chunk(claim.block);
-  give_up(queue, slot, claim, claim.state.dead(cause, write_note(queue, claim, reason)));
+  const State dead = claim.state.dead(cause, write_note(queue, claim, reason));
+  slot.buried.store(Tally{slot.buried.load(relaxed)}.with(claim.state.claim()).bits, release);
+  give_up(queue, slot, claim, dead);
   block->has_dead.exchange(1, acq_rel);  // Pairs with DeadRecords.
   queue.board().nudge(Nudge::died, queue.id(), queue.header().died_nudged_at, 10ms);
 }
@@ -134,7 +138,8 @@ void DeadRecords::finish_first(std::size_t count) {
                       dead.state.claimed(State::holding(Phase::spent, daemon_slot), number),
                       dead.block};
     const auto note = note_of(dead);
-    slot_.dead_claim.store(number, relaxed);
+    Atomic<std::uint64_t>& exhumed = queue_.header().exhumed;
+    exhumed.store(Tally{exhumed.load(relaxed)}.with(number).bits, release);
     dead.record->state.store(claim.state.bits, release);
     slot_.claimed.store(number, release);
     if (note) {

@@ -3,9 +3,34 @@
 // A consumer checks a message's expiry as it claims it. The daemon also ends expired messages that
 // nobody claims: the first to be published nudges it, and it polls until the queue is quiet.
 
-#include "shm/segment.hpp"
+#include "shm/census.hpp"
 
 namespace warren::shm {
+
+/// Stands for a TTL of 0: the message is for a consumer that is ready now. As consumers pull, one
+/// that comes within `instant_grace` counts as that.
+inline constexpr Time instantly{};
+inline constexpr Duration instant_grace = std::chrono::milliseconds(50);
+
+inline Time expiry_after(Duration ttl) noexcept {
+  return ttl.count() == 0 ? instantly : deadline_after(ttl);
+}
+
+/// What a record says. It is odd for a message that is delivered instantly or never.
+inline Time stamped_expiry(const Segment& queue, Time expiry) {
+  const bool is_instant = expiry == instantly;
+  if (is_instant) {
+    expiry = Clock::now() + (count_consumers(queue) != 0 ? instant_grace : Duration());
+  }
+  return expiry == never ? never
+                         : Time(Duration(((expiry.time_since_epoch().count() - 1) & ~1) +
+                                         (is_instant ? 1 : 0)));
+}
+
+inline bool has_expired(Time stamped, State state) noexcept {
+  return has_passed(stamped) || (stamped != never && stamped.time_since_epoch().count() % 2 != 0 &&
+                                 state.has(State::redelivered));
+}
 
 /// Follows the commit of a message that expires.
 inline void watch_expiry(const Segment& queue) noexcept {

@@ -16,6 +16,13 @@ constexpr std::uint32_t earning_streak = 4096;
 constexpr Duration earning_time = std::chrono::milliseconds(4);
 }  // namespace
 
+struct Producer::Shedder {
+  Shedder(Segment& queue, Reader::Options wanted) : options(wanted), reader(queue, wanted) {}
+
+  Reader::Options options;
+  Reader reader;
+};
+
 Producer::Producer(Segment& queue, Tenure tenure)
     : writer_(queue),
       header_(queue.header()),
@@ -82,7 +89,12 @@ Room Producer::with_drops(const Attempt& attempt) {
   for (;;) {
     const Room room = attempt();
     if ((room != Room::no_bytes && room != Room::no_memory) || tenure_ == Tenure::restore ||
-        queue_.overflow() != Overflow::drop_oldest || !dropper().drop_chunk()) {
+        queue_.overflow() != Overflow::drop_oldest) {
+      return room;
+    }
+    // Dead letters take their room until the daemon has moved them.
+    if ((takes_dead_letters(queue_, Cause::overflow) && stats_of(queue_).dead != 0) ||
+        !shedder(false).shed_chunk()) {
       return room;
     }
   }
@@ -90,7 +102,8 @@ Room Producer::with_drops(const Attempt& attempt) {
 
 Room Producer::reserve(const Draft& draft) {
   return with_drops([&] {
-    const Room room = try_reserve(draft);
+    Room room = try_reserve(draft);
+    room = room == Room::enough ? reserve_place(draft) : room;
     if (room != Room::enough) {
       cancel();
     }
@@ -114,8 +127,7 @@ Room Producer::try_reserve(const Draft& draft) {
       lent_here ? std::min(max_inline_bytes_, max_copied_loan_bytes) : max_inline_bytes_;
   const bool in_extent = draft.body.size() > inline_limit;
   state_ = state_of(draft);
-  const Duration ttl(tenure_ == Tenure::restore ? 0 : header_.ttl.load(relaxed));
-  expiry_ = std::min(draft.expiry, ttl.count() == 0 ? never : Clock::now() + ttl);
+  expiry_ = expiry_of(draft);
   state_.bits |= expiry_ != never ? State::expires : 0;
   if (in_extent || draft.lent) {
     state_.bits |= in_extent ? State::in_extent : State::line_aligned;
@@ -140,28 +152,48 @@ Room Producer::try_reserve(const Draft& draft) {
   if (!hold_lane()) {
     return Room::contended;
   }
-  if (!writer_.fits(stride_)) {
-    const Room room = writer_.open_block(pool_, stride_, in_extent || lent_here, false);
-    if (room != Room::enough) {
-      return room;
-    }
-  }
-  return reserve_place();
+  return writer_.fits(stride_) ? Room::enough
+                               : writer_.open_block(pool_, stride_, in_extent || lent_here, false);
 }
 
-Room Producer::reserve_place() {
-  const std::uint64_t cap = header_.max_messages.load(relaxed);
-  if (cap == 0 || queue_.overflow() == Overflow::drop_oldest || tenure_ == Tenure::restore) {
+Time Producer::expiry_of(const Draft& draft) const {
+  Time expiry = draft.expiry;
+  if (tenure_ != Tenure::restore && header_.is_bounded.load(relaxed) != 0) {
+    const Duration ttl(header_.ttl.load(relaxed));
+    expiry = header_.max_messages.load(relaxed) == 0
+                 ? instantly
+                 : std::min(expiry, ttl > max_retry_delay * 20 ? never : expiry_after(ttl));
+  }
+  return stamped_expiry(queue_, expiry);
+}
+
+Room Producer::reserve_place(const Draft& draft) {
+  if (!is_capped(queue_)) {
     return Room::enough;
   }
-  writer_.lane().reserved.store(writer_.number() + 1, release);
-  full_fence();  // Of two producers that want the last place, at least one sees the other.
-  const std::uint64_t reserved = count_reserved(queue_);
-  const std::uint64_t ready = count_ready(queue_);
-  if (ready >= cap) {
-    return Room::no_messages;
+  return take_place(
+      queue_, writer_.lane(), writer_.number(), static_cast<std::int64_t>(draft.body.size()),
+      queue_.overflow() != Overflow::drop_oldest && tenure_ != Tenure::restore, weight_);
+}
+
+void Producer::turn_away(Draft draft) {
+  // A loan stays with its publisher.
+  draft = {.body = draft.body, .envelope = draft.envelope, .lent = draft.lent};
+  Reader& reader = shedder(false);
+  if (!takes_dead_letters(queue_, Cause::overflow) || try_reserve(draft) != Room::enough) {
+    cancel();
+    count_missed(queue_);
+    return;
   }
-  return ready + reserved > cap ? Room::contended : Room::enough;
+  fill(draft);
+  // It is committed as held, so no consumer gets it unless this process dies just then.
+  const ChunkView block = queue_.chunk(Link{writer_.lane().newest.load(relaxed)}.chunk());
+  block->entered.store(1, release);
+  reader.shed_unborn(writer_.record(), state_, block.id, [&](State held) {
+    state_ = held;
+    commit();
+  });
+  notify();
 }
 
 void Producer::fill(const Draft& draft) noexcept {
@@ -194,6 +226,7 @@ bool Producer::commit() noexcept {
     extent_.reset();
   }
   writer_.commit(state_, body_bytes_, stride_);
+  weight_ = 0;
   if (expiry_ != never) {
     watch_expiry(queue_);
   }
@@ -205,8 +238,11 @@ void Producer::cancel() {
     pool_.give_back(*extent_);
   }
   extent_.reset();
+  if (weight_ != 0) {
+    add_weight(queue_, -std::exchange(weight_, 0));
+  }
   if (writer_.has_lane()) {
-    writer_.lane().reserved.store(0, relaxed);
+    writer_.lane().reserved.store(0, release);
     leave_lane();
   }
 }
@@ -215,15 +251,17 @@ void Producer::notify_slowly(std::size_t count) {
   const Position newest{writer_.index(), writer_.number() - 1};
   leave_lane();
   full_fence();  // Pairs with the fence after announce_sleep.
-  const std::uint64_t cap = header_.max_messages.load(relaxed);
-  if (cap != 0 && queue_.overflow() == Overflow::drop_oldest && tenure_ != Tenure::restore) {
-    dropper().drop_beyond(cap);
+  const bool capped = header_.is_bounded.load(relaxed) != 0 && is_capped(queue_);
+  // With no places, what a consumer does not take at once expires.
+  if (capped && queue_.overflow() == Overflow::drop_oldest && tenure_ != Tenure::restore &&
+      (header_.max_messages.load(relaxed) != 0 || count_consumers(queue_) == 0)) {
+    shedder(true).shed_excess();
   }
   if (has_sleepers(header_)) {
     wake(queue_, count, newest);
     streak_ = 0;
     set_unfenced(false);
-  } else if (kept_ && is_fenced_remotely_ && cap == 0 && ++streak_ >= unfenced_streak) {
+  } else if (kept_ && is_fenced_remotely_ && !capped && ++streak_ >= unfenced_streak) {
     set_unfenced(true);
   }
 }
@@ -243,11 +281,13 @@ void Producer::set_unfenced(bool unfenced) noexcept {
   }
 }
 
-Reader& Producer::dropper() {
-  if (!dropper_) {
-    dropper_ = std::make_unique<Reader>(queue_, Reader::Options{.spends = true});
+Reader& Producer::shedder(bool ranks) {
+  const Reader::Options options = Reader::shedding(queue_, ranks);
+  if (!shedder_ || shedder_->options != options) {
+    shedder_.reset();  // The daemon has one slot.
+    shedder_ = std::make_unique<Shedder>(queue_, options);
   }
-  return *dropper_;
+  return shedder_->reader;
 }
 
 void Producer::prepare() {
@@ -262,7 +302,7 @@ void Producer::prepare() {
   pool_.stock(stocked_blocks - 1);
   pool_.prefault();
   if (queue_.overflow() == Overflow::drop_oldest) {
-    dropper();
+    shedder(is_capped(queue_));
   }
 }
 

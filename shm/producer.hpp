@@ -19,10 +19,10 @@ struct BufferReference;
 /// A message on its way in.
 struct Draft {
   Bytes body;
-  /// Its key and properties, which mean nothing at this level.
+  /// Its key and properties, of which only the priority means anything at this level.
   Bytes envelope{};
   const Call* call = nullptr;
-  Time expiry = never;
+  Time expiry = never;  ///< Or `instantly`.
   bool redelivered = false;
   /// Whether the body is a loan, and so aligned to a line for its readers too.
   bool lent = false;
@@ -92,8 +92,7 @@ class Producer {
   bool can_append(const Draft& draft) const noexcept {
     return draft.body.size() <= max_inline_bytes_ && writer_.fits(stride_of(draft)) &&
            draft.expiry == never &&
-           (header_.deleted.load(relaxed) | header_.max_messages.load(relaxed) |
-            header_.ttl.load(relaxed)) == 0;
+           (header_.deleted.load(relaxed) | header_.is_bounded.load(relaxed)) == 0;
   }
   void append(const Draft& draft) noexcept {
     write(state_of(draft), draft.body, draft);
@@ -119,6 +118,8 @@ class Producer {
   BufferReference reference() const noexcept;
   /// True if the loan's extent now belongs to the message.
   bool commit() noexcept;
+  /// For a message that a cap has refused: makes it a dead letter if it can, and else counts it.
+  void turn_away(Draft draft);
   /// Gives up a reservation.
   void cancel();
   /// Follows the commit of `count` messages: wakes consumers, and gives back a borrowed lane.
@@ -168,10 +169,11 @@ class Producer {
   bool has_earned_lane() noexcept;
   void leave_lane() noexcept;
   Room try_reserve(const Draft& draft);
-  Room reserve_place();
+  Room reserve_place(const Draft& draft);
+  Time expiry_of(const Draft& draft) const;
   template <class Attempt>
   Room with_drops(const Attempt& attempt);
-  Reader& dropper();
+  Reader& shedder(bool ranks);
   void notify_slowly(std::size_t count);
   void set_unfenced(bool unfenced) noexcept;
 
@@ -197,8 +199,10 @@ class Producer {
   Time expiry_ = never;
   std::optional<ChunkView> extent_;
   bool adopts_extent_ = false;
+  std::int64_t weight_ = 0;
 
-  std::unique_ptr<Reader> dropper_;
+  struct Shedder;
+  std::unique_ptr<Shedder> shedder_;
 };
 
 }  // namespace warren::shm

@@ -25,6 +25,7 @@ inline constexpr std::uint32_t daemon_slot = 0;
 /// Nobody owns it: it serves the journal's thread for a pin and a mark.
 inline constexpr std::uint32_t journal_slot = 1;
 inline constexpr std::uint32_t first_client_slot = 2;
+inline constexpr std::uint64_t no_cap = ~std::uint64_t{0};
 
 /// A group's number times 64, plus a place in it.
 enum class ChunkId : std::uint32_t {};
@@ -134,7 +135,7 @@ struct Lane {
   Atomic<std::uint64_t> write_end;
   Atomic<std::uint64_t> turn;
   Atomic<std::uint64_t> published;
-  /// `published` plus one while the owner counts a message against `max_messages`.
+  /// `published` plus one while the owner counts a message against the caps.
   Atomic<std::uint64_t> reserved;
 
   /// A link to the last block opened. Written by the owner.
@@ -145,10 +146,27 @@ struct Lane {
   Atomic<std::uint64_t> deal_from;
 };
 
+/// A count above the number of the last claim that it includes, so that one store changes both.
+struct Tally {
+  std::uint64_t bits;
+
+  constexpr std::uint64_t count() const noexcept { return bits >> State::claim_bits; }
+  constexpr bool ends_with(std::uint64_t claim) const noexcept {
+    return count() != 0 && ((bits ^ claim) & low_bits(State::claim_bits)) == 0;
+  }
+  constexpr Tally with(std::uint64_t claim) const noexcept {
+    return {(count() + 1) << State::claim_bits | (claim & low_bits(State::claim_bits))};
+  }
+  /// Takes the last back. It then ends with a number that no live claim has.
+  constexpr Tally undone() const noexcept {
+    return {(bits ^ std::uint64_t{1} << (State::claim_bits - 1)) - (1 << State::claim_bits)};
+  }
+};
+
 enum class Role : std::uint32_t {
   none,      ///< The slot serves only for its pins, or its consumer has left messages held.
   consumer,  ///< Counted in the statistics.
-  worker,    ///< A further thread of a consumer.
+  worker,    ///< A further thread of a consumer, or one that takes messages without being any.
 };
 
 /// One reader's place in a queue. Its owner writes it, or the daemon after the owner's death.
@@ -162,11 +180,13 @@ struct Slot {
   Atomic<std::uint32_t> stray_pin;
   /// Set from before the owner's first claim until after its last.
   Atomic<std::uint32_t> claiming;
+  /// Of the owner's consumer, from before it has its role until after. See precedence.hpp.
+  Atomic<std::uint64_t> seniority;
 
   // Totals over all the slot's owners.
   /// Stored after each claim, whose state repeats the number, so a kill between them can be told.
   alignas(line_bytes) Atomic<std::uint64_t> claimed;
-  /// The count of requeues above the claim number of the last, stored before its state changes.
+  /// A `Tally` of the claims that it has given up, stored before the state changes.
   Atomic<std::uint64_t> returned;
   Atomic<std::uint64_t> acked_here;       ///< By one thread, with plain stores.
   Atomic<std::uint64_t> acked_elsewhere;  ///< By any other.
@@ -174,8 +194,8 @@ struct Slot {
   Atomic<std::uint64_t> dead_lettered;
   /// The fresh record that the owner last set out to claim.
   Atomic<std::uint64_t> taking;
-  /// In the daemon's slot, the number of its last claim of a dead record, stored before the claim.
-  Atomic<std::uint64_t> dead_claim;
+  /// A `Tally` of those among them that it has made dead, stored before that.
+  Atomic<std::uint64_t> buried;
 
   /// For each lane, one more than the chunk that the cursor is in, or 0.
   alignas(line_bytes) std::array<Atomic<std::uint32_t>, max_lanes> pins;
@@ -184,7 +204,20 @@ struct Slot {
 };
 
 /// Which messages become dead letters; the others that fail for good are dropped.
-enum class DeadEnd : std::uint32_t { failed, failed_and_expired, none };
+enum class DeadEnd : std::uint32_t { failed, all, none };
+
+struct StoredName {
+  std::uint8_t bytes;
+  std::array<char, max_name_bytes> text;
+};
+
+struct StoredDeadLetter {
+  std::uint8_t is_exchange;
+  std::uint8_t has_key;
+  std::uint8_t may_drop;
+  StoredName name;
+  StoredName key;
+};
 
 struct QueueHeader {
   /// A flag would let any stray write delete the queue.
@@ -205,9 +238,9 @@ struct QueueHeader {
   Atomic<DeadEnd> dead_end;
   /// Set if the journal has found the queue damaged, and no longer follows it.
   Atomic<std::uint32_t> unjournalled;
-  std::uint32_t dead_letter_is_exchange;  ///< These three are written before the options say so.
-  std::uint32_t dead_letter_bytes;
-  std::array<char, max_name_bytes> dead_letter;
+  Atomic<std::uint32_t> max_priority;
+  Atomic<std::int64_t> expires;
+  StoredDeadLetter dead_letter;  ///< Written before the options say so.
 
   // Read for every message and seldom written.
   /// Bumped after anything that readers must notice besides a fresh record.
@@ -217,10 +250,14 @@ struct QueueHeader {
   /// The reader that claims with plain stores, if any. See sole_reader.hpp.
   Atomic<std::uint64_t> sole_reader;
   Atomic<std::uint64_t> deleted;
-  Atomic<std::uint64_t> max_messages;  ///< 0 is no cap.
-  Atomic<std::uint64_t> ttl;           ///< In nanoseconds; 0 is for ever.
+  Atomic<std::uint64_t> is_bounded;  ///< Whether it has a `ttl` or either cap.
   Atomic<std::uint64_t> max_bytes;
   Atomic<std::uint32_t> overflow;
+  Atomic<std::uint32_t> single_active;
+  Atomic<std::uint64_t> lead;  ///< See precedence.hpp.
+  Atomic<std::uint64_t> max_messages;
+  Atomic<std::uint64_t> max_ready_bytes;
+  Atomic<std::int64_t> ttl;  ///< In nanoseconds.
 
   /// Bumped by a producer that finds another's turn here.
   alignas(2 * line_bytes) Atomic<std::uint64_t> turn;
@@ -251,6 +288,11 @@ struct QueueHeader {
   Atomic<std::int64_t> died_nudged_at;
   /// Odd while the daemon polls for expired messages, or has been nudged to.
   Atomic<std::uint64_t> expiry_watch;
+  /// A `Tally` of the daemon's claims of dead records, stored before the claim.
+  Atomic<std::uint64_t> exhumed;
+  Atomic<std::uint64_t> seniorities;
+  Atomic<std::int64_t> used_at;
+  Atomic<std::int64_t> ready_bytes;  ///< See caps.hpp.
 };
 
 struct QueueTables {

@@ -16,6 +16,7 @@ Reader::Reader(Segment& queue, Options options)
       holding_(State::holding(options.spends ? Phase::spent : Phase::held, slot_.index())),
       claimant_(queue, slot_.index()),
       drops_(options.role == Role::none),
+      ranks_(!drops_ || options.ranks),
       returns_(drops_) {
   cursors_.reserve(2);
   if (drops_) {
@@ -30,21 +31,29 @@ Reader::Reader(Segment& queue, Options options)
   if (pool.preallocated_blocks() != 0) {
     pool.prefault();
   }
-  slot_->role.store(options.role, release);
-  if (options.role == Role::consumer) {
-    header_.had_consumer.store(1, release);
+  if (options.window != 0 && queue.max_priority() != 0) {
+    fail(Errc::invalid_argument,
+         "queue {:?} has priorities, so its messages cannot be dealt in turn; consume with fair "
+         "dispatch",
+         queue.name());
   }
-  if (has_surplus(queue_)) {
-    // The daemon does not watch a backlog that nobody can drain.
-    queue.board().nudge(Nudge::grew, queue.id());
-  }
-  if (options.window != 0) {
-    try {
-      join(options.window);
-    } catch (...) {
-      leave();
-      throw;
+  try {
+    const bool draws = options.role == Role::consumer && options.seniority == Seniority::none;
+    admit(queue, *slot_, options.role, draws ? draw_seniority(queue) : options.seniority,
+          options.exclusive);
+    if (options.role == Role::consumer) {
+      header_.had_consumer.store(1, release);
     }
+    if (has_surplus(queue_)) {
+      // The daemon does not watch a backlog that nobody can drain.
+      queue.board().nudge(Nudge::grew, queue.id());
+    }
+    if (options.window != 0) {
+      join(options.window);
+    }
+  } catch (...) {
+    leave();
+    throw;
   }
 }
 
@@ -68,12 +77,12 @@ void Reader::leave() noexcept {
   claimant_.leave();
   rest();
   withdraw_sleep(queue_, slot());
-  const Role role = slot_->role.exchange(Role::none, acq_rel);
   try {
+    const Role role = dismiss(queue_, *slot_);
     Rotation::leave(queue_, *slot_);
     if (role != Role::none && header_.auto_delete.load(relaxed) != 0) {
       full_fence();  // Of two consumers that leave at once, at least one sees that it is the last.
-      if (role == Role::consumer && count_consumers(queue_) == 0) {
+      if (role == Role::consumer && is_deserted(queue_)) {
         end_queue(queue_);
       }
     }
@@ -103,8 +112,29 @@ void Reader::look_ahead() noexcept {
   }
 }
 
+/// Takes up the options that change how it claims, which a later declaration may have set.
+void Reader::adapt() {
+  weighs_ = is_weighed(queue_);
+  if (ranks_ && !ranking_ && queue_.max_priority() != 0) {
+    ranking_ = std::make_unique<Ranking>(queue_, queue_.max_priority());
+    returns_.list_once();
+  }
+  if (weighs_ || ranking_) {
+    bid_at_ = ~std::uint64_t{0};
+    claimant_.resign();
+  }
+  if (rotation_ && (ranking_ || header_.single_active.load(relaxed) != 0)) {
+    rotation_.reset();
+    Rotation::leave(queue_, *slot_);
+    lanes_ = 0;  // Its cursors have passed over the others' shares.
+  }
+  take_turn(queue_, *slot_);
+  stands_by_ = stands_by(queue_, *slot_);
+}
+
 void Reader::refresh() {
   changes_ = header_.changes.load(acquire);
+  adapt();
   deleted_ = !drops_ && queue_.deleted();
   returns_.notice(header_);
   const std::uint64_t open = header_.open_lanes.load(acquire);
@@ -133,7 +163,7 @@ bool Reader::seek(Cursor& cursor) {
   for (;;) {
     const State state = cursor.record().load_state();
     if (state.phase() == Phase::seal) {
-      if (!cursor.cross(queue_, *slot_, !rotation_)) {
+      if (!cursor.cross(queue_, *slot_, !rotation_ && !ranking_)) {
         break;
       }
       continue;
@@ -186,6 +216,41 @@ bool Reader::search_returns(Claim* claim) {
   return false;
 }
 
+std::optional<bool> Reader::search_ranking(Claim* claim, bool fresh_only) {
+  // Whatever was published before the first record is visible once that is, so it counts as the
+  // first only if it still is after a look at every lane.
+  const auto seen = ranking_->first();
+  for (Cursor& cursor : cursors_) {
+    // Bounded, so that a producer cannot keep this going.
+    const std::uint64_t last = queue_.lane(cursor.lane()).published.load(acquire);
+    while (seek(cursor) && cursor.number() <= last) {
+      ranking_->add(cursor);
+      cursor.skip(queue_, State::of(Phase::fresh));
+    }
+  }
+  if (!is_unchanged()) {
+    return std::nullopt;
+  }
+  for (; const Returns::Entry* entry = returns_.front(queue_, *slot_); returns_.pop()) {
+    ranking_->add(*entry);
+  }
+  const auto first = ranking_->first();
+  if (!first || first != seen) {
+    return first ? std::nullopt : std::optional(false);
+  }
+  const StrayPin pin(*slot_, first->block, first->word);
+  const State state = pin ? first->record->load_state() : State{};
+  const bool is_there =
+      state.phase() == first->phase && (first->phase == Phase::fresh || returns_.is_due(state));
+  if (is_there && (claim == nullptr || (fresh_only && state.has(State::redelivered)))) {
+    return claim == nullptr;
+  }
+  const bool taken = is_there && take(*first->record, state, first->block.id, *claim);
+  // A lost race for a returned record leaves it to its next requeue to say that it is back.
+  ranking_->advance(static_cast<bool>(pin));
+  return taken ? std::optional(true) : std::nullopt;
+}
+
 bool Reader::search(Claim* claim, bool fresh_only) {
   if (claim != nullptr) {
     enlist();
@@ -197,13 +262,19 @@ bool Reader::search(Claim* claim, bool fresh_only) {
   }
   for (;;) {
     only_ = nullptr;
-    Cursor* cursor = oldest();
+    Cursor* cursor = ranking_ || stands_by_ ? nullptr : oldest();
     if (!is_unchanged()) {
       refresh();
       continue;
     }
-    if (deleted_) {
+    if (deleted_ || stands_by_) {
       return false;
+    }
+    if (ranking_) [[unlikely]] {
+      if (const auto found = search_ranking(claim, fresh_only)) {
+        return *found;
+      }
+      continue;
     }
     if (!returns_.pending()) {
       const bool is_plain = cursors_.size() == 1 && !rotation_ && claimant_.is_enlisted() &&
@@ -281,7 +352,10 @@ void Reader::retry(Claim claim, std::optional<Duration> delay, std::string_view 
 }
 
 void Reader::reject(const Claim& claim, Cause cause, std::string_view reason) {
-  if (cause == Cause::expired) {
+  // A queue with no places keeps a message only for a consumer that is ready.
+  if (cause == Cause::expired && header_.max_messages.load(relaxed) == 0) {
+    cause = Cause::overflow;
+  } else if (cause == Cause::expired) {
     header_.expired.fetch_add(1, relaxed);
   }
   if (!takes_dead_letters(queue_, cause)) {
@@ -290,39 +364,6 @@ void Reader::reject(const Claim& claim, Cause cause, std::string_view reason) {
   }
   const std::lock_guard lock(requeue_mutex_);
   bury(queue_, *slot_, claim, cause, reason);
-}
-
-Time Reader::expire(Time now, std::size_t max) {
-  enlist();
-  has_message();
-  Time next = never;
-  std::size_t left = 0;
-  // Whether the record is out of the way.
-  const auto end = [&](Record& record, const ChunkView& block, Phase phase) {
-    const State state = record.load_state();
-    const Time expiry = queue_.expiry_of(record, state, block);
-    if (state.phase() == phase && (expiry > now || left-- == 0)) {
-      next = std::min(next, expiry);
-      return false;
-    }
-    if (Claim claim{}; state.phase() == phase && take(record, state, block.id, claim)) {
-      reject(claim, Cause::expired, {});
-    }
-    return true;
-  };
-  left = max;
-  for (; const Returns::Entry* entry = returns_.front(queue_, *slot_); returns_.pop()) {
-    const StrayPin pin(*slot_, entry->block, entry->word);
-    if (pin && !end(*entry->record, entry->block, Phase::returned)) {
-      break;
-    }
-  }
-  for (Cursor& cursor : cursors_) {
-    left = max;
-    while (seek(cursor) && end(cursor.record(), cursor.view(), Phase::fresh)) {
-    }
-  }
-  return next;
 }
 
 void Reader::give_back(const Claim& claim, Time due) {
@@ -339,59 +380,9 @@ void Reader::give_back(const Claim& claim, Time due) {
   }
   queue_.announce_change();
   full_fence();  // Pairs with the fence after announce_sleep.
+  shm::shed_excess(queue_);
   if (has_sleepers(header_)) {
     wake(queue_, 1);
-  }
-}
-
-std::size_t Reader::purge() {
-  // Bounded, so that a producer cannot keep this going.
-  const std::uint64_t ready = count_ready(queue_);
-  std::size_t dropped = 0;
-  for (Claim claim{}; dropped < ready && try_claim(claim); ++dropped) {
-    drop(claim);
-  }
-  has_message();  // Crosses a seal, which vacates the block.
-  return dropped;
-}
-
-bool Reader::drop_chunk() {
-  Claim claim{};
-  if (!try_claim(claim)) {
-    return false;
-  }
-  const ChunkId block = claim.block;
-  for (;;) {
-    drop(claim);
-    Cursor* next = claim.state.has(State::in_extent | State::redelivered) ? nullptr : oldest();
-    if (next == nullptr || next->block() != block || !try_claim(claim)) {
-      return true;
-    }
-  }
-}
-
-void Reader::drop_beyond(std::uint64_t cap) {
-  enlist();
-  while (count_ready(queue_) > cap && has_message()) {
-    Claim claim{};
-    if (search_returns(&claim)) {
-      drop(claim);
-      continue;
-    }
-    // The counters lag behind claims. Counting from the record itself never drops one of the
-    // newest, whoever else is dropping or claiming.
-    Cursor* first = oldest();
-    std::uint64_t fresh = 0;
-    for (const Cursor& cursor : cursors_) {
-      fresh += cursor.unread(queue_);
-    }
-    if (first == nullptr || fresh <= cap) {
-      return;
-    }
-    const State state = first->record().load_state();
-    if (state.phase() == Phase::fresh && take(*first, state, claim)) {
-      drop(claim);
-    }
   }
 }
 

@@ -7,9 +7,12 @@
 #include <span>
 #include <vector>
 
+#include "shm/caps.hpp"
 #include "shm/cursor.hpp"
 #include "shm/dead_letter.hpp"
 #include "shm/pin.hpp"
+#include "shm/precedence.hpp"
+#include "shm/ranking.hpp"
 #include "shm/requeue.hpp"
 #include "shm/rotation.hpp"
 #include "shm/shared_buffer.hpp"
@@ -27,6 +30,13 @@ class Reader {
     bool spends = false;
     /// Above 0, it joins the round-robin with this window.
     std::uint32_t window = 0;
+    bool exclusive = false;
+    /// Of the consumer that it belongs to. A consumer draws its own if this is none.
+    Seniority seniority = Seniority::none;
+    /// With no role, it goes by age alone unless this is set.
+    bool ranks = false;
+
+    bool operator==(const Options&) const = default;
   };
 
   Reader(Segment& queue, Options options);
@@ -39,7 +49,7 @@ class Reader {
   /// Stops being a consumer. The slot stays taken for what it still holds.
   void leave() noexcept;
 
-  /// Claims the oldest message, if there is one.
+  /// Claims the oldest message of the highest priority, if there is one.
   bool try_claim(Claim& claim) {
     return try_claim_next(claim, 0) || (!is_caught_up() && search(&claim, false));
   }
@@ -130,13 +140,28 @@ class Reader {
   /// first of those that are left expires.
   Time expire(Time now, std::size_t max);
 
-  // These are for a reader that `spends`, and drop the oldest messages.
+  // These are for a reader with no role.
+  /// Those of one that makes room: it `spends`, unless what it sheds becomes dead letters.
+  static Options shedding(const Segment& queue, bool ranks) noexcept {
+    return {.spends = !takes_dead_letters(queue, Cause::overflow),
+            .ranks = ranks && queue.max_priority() != 0};
+  }
   /// Drops those that are unclaimed now, delayed ones included, and returns how many.
   std::size_t purge();
-  /// Drops until a block or an extent is free of unclaimed messages. False if there were none.
-  bool drop_chunk();
-  /// Drops until at most `cap` are unclaimed.
-  void drop_beyond(std::uint64_t cap);
+  /// Sheds until a block or an extent is free of unclaimed messages. False if there were none.
+  bool shed_chunk();
+  /// Sheds from the head until the queue is within its caps.
+  void shed_excess();
+  /// Sheds a message that is about to be published, which `commit(state)` does.
+  template <class Commit>
+  void shed_unborn(Record& record, State state, ChunkId block, const Commit& commit) {
+    Claim claim{};
+    take(record, state, block, claim, [&](State held) {
+      commit(held);
+      return true;
+    });
+    shed(claim);
+  }
 
  private:
   /// Comes after the look at a record: a lane that opened, or a requeue that came, before that was
@@ -155,7 +180,12 @@ class Reader {
   }
   bool take(Record& record, State state, ChunkId block, Claim& claim) {
     return take(record, state, block, claim, [&](State held) {
-      return record.state.compare_exchange_strong(state.bits, held.bits, acq_rel, relaxed);
+      const bool taken =
+          record.state.compare_exchange_strong(state.bits, held.bits, acq_rel, relaxed);
+      if (weighs_ && taken) [[unlikely]] {
+        add_weight(queue_, -record.weight(held));
+      }
+      return taken;
     });
   }
   bool take(Cursor& cursor, State state, Claim& claim, bool one_line = false) {
@@ -184,6 +214,10 @@ class Reader {
   void give_back(const Claim& claim, Time due);
   bool search(Claim* claim, bool fresh_only);
   bool search_returns(Claim* claim);
+  /// Empty if it takes another look to tell.
+  [[gnu::noinline]] std::optional<bool> search_ranking(Claim* claim, bool fresh_only);
+  [[gnu::noinline]] void adapt();
+  void shed(const Claim& claim);
   Cursor* oldest();
   bool seek(Cursor& cursor);
   void refresh();
@@ -207,12 +241,19 @@ class Reader {
   std::uint64_t lanes_ = 0;
   bool resting_ = false;
   bool deleted_ = false;
+  bool stands_by_ = false;
+  bool weighs_ = false;
   /// A reader that only drops takes delayed messages early, and works on in a deleted queue.
   bool drops_;
+  bool ranks_;
   Returns returns_;
+  std::unique_ptr<Ranking> ranking_;
   std::unique_ptr<Rotation> rotation_;
   BufferViews buffers_;
   std::mutex requeue_mutex_;
 };
+
+/// Follows a requeue, which may have put a `drop_oldest` queue over its caps.
+void shed_excess(Segment& queue);
 
 }  // namespace warren::shm

@@ -51,7 +51,7 @@ enum class Phase : std::uint8_t {
 };
 
 /// Why a record is dead.
-enum class Cause : std::uint8_t { max_attempts, rejected, expired };
+enum class Cause : std::uint8_t { max_attempts, rejected, expired, overflow };
 
 ///   bits 0-2 phase | 3-8 flags | 9-22 failures | 23-63 by phase:
 ///   held, spent: 23-34 holder's slot, 40-63 claim number
@@ -199,6 +199,17 @@ struct Record {
     }
     const std::size_t offset = envelope_offset(flags, size.body_bytes());
     return {bytes() + offset, size.stride() - offset};
+  }
+  /// An envelope that has a priority starts with this tag, a 1 and the priority.
+  static constexpr std::byte priority_tag{0x7f};
+  std::uint8_t priority(State flags, Shape size) noexcept {
+    const auto fields = envelope(flags, size);
+    return fields.size() > 2 && fields[0] == priority_tag ? std::uint8_t(fields[2]) : 0;
+  }
+  /// The size of its body.
+  std::int64_t weight(State flags) noexcept {
+    return static_cast<std::int64_t>(flags.has(State::in_extent) ? extent().bytes & low_bits(40)
+                                                                 : load_shape().body_bytes());
   }
   static constexpr bool holds_its_parts(State flags, Shape size) noexcept {
     return envelope_offset(flags, size.body_bytes()) <= size.stride();

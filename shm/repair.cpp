@@ -113,7 +113,10 @@ void claim_for(Segment& queue, std::uint32_t holder, Position reserved) {
       if (number == reserved.number && state.phase() == Phase::fresh) {
         const State held = state.claimed(State::holding(Phase::held, holder),
                                          queue.slot(holder).claimed.load(relaxed) + 1);
-        record.state.compare_exchange_strong(state.bits, held.bits, acq_rel, relaxed);
+        if (record.state.compare_exchange_strong(state.bits, held.bits, acq_rel, relaxed) &&
+            is_weighed(queue)) {
+          add_weight(queue, -record.weight(held));
+        }
       }
       return number++ < reserved.number;
     });
@@ -123,7 +126,7 @@ void claim_for(Segment& queue, std::uint32_t holder, Position reserved) {
 std::size_t reap_slot(Segment& queue, std::uint32_t index) {
   Slot& slot = queue.slot(index);
   withdraw_sleep(queue, index);
-  slot.role.store(Role::none, release);
+  dismiss(queue, slot);
   Rotation::leave(queue, slot);
   std::ranges::for_each(slot.pins, unpin);
   unpin(slot.stray_pin);
@@ -147,6 +150,15 @@ std::size_t reap_slot(Segment& queue, std::uint32_t index) {
     slot.claimed.store(next_claim, release);
   }
   std::ranges::partition(claims, numbered(slot.returned.load(relaxed)));
+  // A burial, or the daemon's claim of a dead record, may be counted and not have happened.
+  if (const Tally buried{slot.buried.load(relaxed)}; std::ranges::any_of(
+          claims, [&](const Claim& claim) { return buried.ends_with(claim.state.claim()); })) {
+    slot.buried.store(buried.undone().bits, release);
+  }
+  const Tally exhumed{index == daemon_slot ? queue.header().exhumed.load(relaxed) : 0};
+  if (exhumed.ends_with(slot.claimed.load(relaxed) + 1)) {
+    queue.header().exhumed.store(exhumed.undone().bits, release);
+  }
 
   std::size_t requeued = 0;
   for (const Claim& claim : claims) {
@@ -161,10 +173,9 @@ std::size_t reap_slot(Segment& queue, std::uint32_t index) {
     }
   }
   // What the counters still show as held was finished without being counted.
-  const bool moved = slot.dead_claim.load(relaxed) == slot.claimed.load(relaxed);
+  const bool moved = exhumed.ends_with(slot.claimed.load(relaxed));
   auto& by_daemon = moved ? slot.dead_lettered : slot.dropped;
   (index == daemon_slot ? by_daemon : slot.acked_elsewhere).fetch_add(held_by(slot), acq_rel);
-  slot.dead_claim.store(0, relaxed);
   queue.announce_change();
   slot.owner.store(Seat::none, release);
   return requeued;
@@ -187,6 +198,7 @@ std::size_t reap(Segment& queue, Seat dead) {
       had_part = true;
     }
   }
+  shed_excess(queue);
   // It may have died between a commit and its ring, or just after being woken itself.
   if (had_part) {
     wake_all(queue);

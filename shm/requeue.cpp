@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "shm/block_pool.hpp"
+#include "shm/caps.hpp"
 #include "shm/pin.hpp"
 
 namespace warren::shm {
@@ -33,12 +34,12 @@ void free_extent(Segment& queue, Record& record, State state) {
 }
 
 void give_up(Segment& queue, Slot& slot, const Claim& claim, State next) {
-  const std::uint64_t returned = slot.returned.load(relaxed);
-  const bool counted = queue.board().seat() == Seat::daemon && returned != 0 &&
-                       (returned & low_bits(State::claim_bits)) == claim.state.claim();
-  if (!counted) {
-    slot.returned.store((returned | low_bits(State::claim_bits)) + 1 + claim.state.claim(),
-                        release);
+  const Tally returned{slot.returned.load(relaxed)};
+  if (queue.board().seat() != Seat::daemon || !returned.ends_with(claim.state.claim())) {
+    slot.returned.store(returned.with(claim.state.claim()).bits, release);
+  }
+  if (next.phase() == Phase::returned && is_weighed(queue)) {
+    add_weight(queue, claim.record->weight(next));
   }
   claim.record->state.store(next.bits, release);
 }
@@ -120,8 +121,10 @@ bool Returns::scan(Segment& queue, Slot& slot, const Candidate& candidate, Due n
   }
   Due first = Due::none;
   std::uint64_t done_below = block->done_below.load(acquire);
-  // Unless records are dealt, claims go in order but for the one that a sole reader may be left.
-  const bool in_order = queue.header().deal.load(acquire) == 0;
+  // Unless records are dealt, ranked or turned away, claims go in order but for the one that a sole
+  // reader may be left.
+  const bool in_order = queue.header().deal.load(acquire) == 0 && queue.max_priority() == 0 &&
+                        queue.overflow() != Overflow::dead_letter;
   unsigned fresh = 0;
   queue.for_each_record(block, done_below, [&](Record& record, State state) {
     fresh += state.phase() == Phase::fresh ? 1 : 0;
@@ -130,7 +133,9 @@ bool Returns::scan(Segment& queue, Slot& slot, const Candidate& candidate, Due n
     } else if (state.phase() == Phase::returned) {
       first = std::min(first, state.due());
       if (state.due() <= now) {
-        plan_.push_back({block, word, &record, record.load_shape()});
+        const Shape shape = queue.shape_of(record, block.data + block.bytes);
+        plan_.push_back({block, word, &record, shape,
+                         scanned_ ? record.priority(state, shape) : std::uint8_t{0}});
       } else {
         next_due_ = std::min(next_due_, state.due());
       }
@@ -142,12 +147,35 @@ bool Returns::scan(Segment& queue, Slot& slot, const Candidate& candidate, Due n
   return first <= now;
 }
 
+void Returns::list_once() {
+  scanned_.emplace();
+  plan_.clear();
+  stale_ = true;
+}
+
+void Returns::scan_news(Segment& queue, Slot& slot, Due now) {
+  for (const Candidate& candidate : candidates_) {
+    Scanned& last = (*scanned_)[candidate.block.id];
+    const std::uint64_t marks = candidate.block->returns.marks.load(acquire);
+    const Due others = std::exchange(next_due_, Due::none);
+    if (last.word != candidate.word || last.marks != marks || last.next_due <= now) {
+      scan(queue, slot, candidate, now);
+      last = {candidate.word, marks, next_due_};
+    }
+    next_due_ = std::min(others, last.next_due);
+  }
+}
+
 void Returns::plan(Segment& queue, Slot& slot, Due now) {
   plan_.clear();
   next_due_ = Due::none;
   planned_at_ = now;
   stale_ = false;
   find_candidates(queue, now);
+  if (scanned_) {
+    scan_news(queue, slot, now);
+    return;
+  }
   std::ranges::sort(candidates_, std::greater{}, [](const Candidate& candidate) {
     return std::pair(candidate.word.lane(), candidate.age);
   });

@@ -4,6 +4,8 @@
 // are marked in their `ReturnIndex`, so readers find it without passing over the rest.
 
 #include <cstdint>
+#include <map>
+#include <optional>
 #include <vector>
 
 #include "shm/sleepers.hpp"
@@ -51,10 +53,15 @@ class Returns {
     ChunkWord word;
     Record* record;
     Shape shape;
+    std::uint8_t priority;  ///< Only after `list_once`.
   };
 
   /// An `early` list has delayed records in it before they are due.
   explicit Returns(bool early) noexcept : early_(early) {}
+
+  /// For a reader that keeps its own order and pops all: from now on the list is in no order, and
+  /// need not repeat a record that has been in it.
+  void list_once();
 
   bool is_due(State state) const noexcept { return state.due() <= planned_at_; }
   /// Whether `front` can be anything but null before the queue's `changes` moves.
@@ -75,6 +82,14 @@ class Returns {
     std::int64_t age;
   };
 
+  /// A block as it was when its due records were last listed.
+  struct Scanned {
+    ChunkWord word;
+    std::uint64_t marks;
+    Due next_due;
+  };
+
+  void scan_news(Segment& queue, Slot& slot, Due now);
   void plan(Segment& queue, Slot& slot, Due now);
   void find_candidates(Segment& queue, Due now);
   bool scan(Segment& queue, Slot& slot, const Candidate& candidate, Due now);
@@ -82,6 +97,7 @@ class Returns {
   /// Oldest last.
   std::vector<Entry> plan_;
   std::vector<Candidate> candidates_;
+  std::optional<std::map<ChunkId, Scanned>> scanned_;
   Due next_due_ = Due::none;
   Due planned_at_ = Due::now;
   bool early_;

@@ -2,25 +2,14 @@
 
 #include <fcntl.h>
 
+#include "shm/caps.hpp"
 #include "shm/fail.hpp"
+#include "shm/sleepers.hpp"
+#include "shm/stored_options.hpp"
 
 namespace warren::shm {
 
 namespace {
-
-enum Stated : std::uint16_t {
-  exclusive = 1,
-  auto_delete = 2,
-  overflow = 4,
-  max_bytes = 8,
-  max_messages = 16,
-  preallocate = 32,
-  durable = 64,
-  ttl = 128,
-  attempts = 256,
-  retry_delay = 512,
-  dead_letter = 1024,
-};
 
 constexpr std::uint64_t spare_bytes = std::uint64_t{32} << 20;
 constexpr std::uint64_t max_block_bytes = std::uint64_t{256} << 10;
@@ -29,42 +18,6 @@ constexpr std::uint64_t max_block_bytes = std::uint64_t{256} << 10;
 /// at half use.
 constexpr std::uint64_t file_bytes(std::uint64_t max_bytes) {
   return 16 * spare_bytes + 48 * std::bit_ceil(max_bytes);
-}
-
-std::optional<std::int64_t> nanoseconds(std::optional<Timeout> option) {
-  return option ? std::optional(option->value_or({}).count()) : std::nullopt;
-}
-
-void write_options(QueueHeader& header, std::string_view name, const QueueOptions& options,
-                   ClientId exclusive_to) {
-  std::uint64_t stated = 0;
-  const auto write = [&]<class T>(Atomic<T>& field, const auto& option, Stated bit, T fallback) {
-    field.store(option ? static_cast<T>(*option) : fallback, release);
-    stated |= option ? bit : 0;
-  };
-  header.exclusive_to = raw(exclusive_to);
-  write(header.exclusive, options.exclusive, exclusive, 0U);
-  write(header.auto_delete, options.auto_delete, auto_delete, 0U);
-  write(header.overflow, options.overflow, overflow, std::uint32_t{raw(Overflow::block)});
-  write(header.max_bytes, options.max_bytes, max_bytes, default_queue_bytes);
-  write(header.max_messages, options.max_messages, max_messages, std::uint64_t{0});
-  write(header.preallocate, options.preallocate, preallocate, 0U);
-  write(header.durable, options.durable, durable, 0U);
-  write(header.ttl, options.ttl == forever ? 0 : nanoseconds(options.ttl), ttl, std::uint64_t{0});
-  write(header.retry_delay, nanoseconds(options.retry_delay), retry_delay,
-        default_retry_delay.count());
-  DeadEnd end = name.starts_with(private_prefix) ? DeadEnd::none : DeadEnd::failed;
-  if (options.dead_letter) {
-    end = DeadEnd::failed_and_expired;
-    header.dead_letter_is_exchange = options.dead_letter->is_exchange ? 1 : 0;
-    header.dead_letter_bytes =
-        options.dead_letter->name.copy(header.dead_letter.data(), max_name_bytes);
-    stated |= dead_letter;
-  }
-  header.dead_end.store(end, release);
-  write(header.max_attempts, options.max_attempts, attempts,
-        std::uint64_t{end == DeadEnd::none ? 0 : default_attempts});
-  header.stated.store(stated, release);
 }
 
 }  // namespace
@@ -86,6 +39,7 @@ void Segment::create(const Board& board, QueueId id, std::string_view name,
     tables.header.stamp = Stamp::current();
     tables.header.name_bytes = name.copy(tables.header.name.data(), max_name_bytes);
     tables.header.slots_used.store(first_client_slot, relaxed);
+    tables.header.used_at.store(Clock::now().time_since_epoch().count(), relaxed);
     write_options(tables.header, name, options, exclusive_to);
   }
   file.publish();
@@ -109,39 +63,17 @@ Segment::Segment(Board& board, QueueId id)
 void Segment::configure(std::string_view name, const QueueOptions& options, ClientId exclusive_to) {
   const File file = File::open(mapping_.path(), O_RDWR);
   file.resize(std::max(file.size(), file_bytes(options.max_bytes.value_or(0))));
+  const bool was_weighed = is_weighed(*this);
   write_options(header(), name, options, exclusive_to);
+  if (!was_weighed && is_weighed(*this)) {
+    weigh_backlog(*this);
+  }
+  if (options.max_priority || options.single_active || options.max_ready_bytes) {
+    wake_all(*this);
+  }
 }
 
-QueueOptions Segment::options() const {
-  const std::uint64_t stated = header().stated.load(acquire);
-  QueueOptions options;
-  const auto read = [&]<class T>(std::optional<T>& option, const auto& field, Stated bit) {
-    if ((stated & bit) != 0) {
-      option = static_cast<T>(field.load(relaxed));
-    }
-  };
-  read(options.exclusive, header().exclusive, exclusive);
-  read(options.auto_delete, header().auto_delete, auto_delete);
-  read(options.overflow, header().overflow, Stated::overflow);
-  read(options.max_bytes, header().max_bytes, Stated::max_bytes);
-  read(options.max_messages, header().max_messages, max_messages);
-  read(options.preallocate, header().preallocate, preallocate);
-  read(options.durable, header().durable, durable);
-  read(options.max_attempts, header().max_attempts, attempts);
-  if ((stated & ttl) != 0) {
-    const Duration lifetime(header().ttl.load(relaxed));
-    options.ttl = lifetime.count() == 0 ? forever : lifetime;
-  }
-  if ((stated & retry_delay) != 0) {
-    options.retry_delay = Duration(header().retry_delay.load(relaxed));
-  }
-  if ((stated & dead_letter) != 0) {
-    options.dead_letter = std::string_view(header().dead_letter.data(), max_name_bytes)
-                              .substr(0, header().dead_letter_bytes);
-    options.dead_letter->is_exchange = header().dead_letter_is_exchange != 0;
-  }
-  return options;
-}
+QueueOptions Segment::options() const { return read_options(header()); }
 
 std::optional<ClientId> Segment::exclusive_to() const noexcept {
   if (header().exclusive.load(acquire) == 0) {

@@ -93,6 +93,7 @@ class Segment {
     return std::clamp(header().max_bytes.load(relaxed), min_queue_bytes, max_queue_bytes);
   }
   Overflow overflow() const noexcept { return Overflow(header().overflow.load(relaxed)); }
+  std::uint8_t max_priority() const noexcept { return header().max_priority.load(relaxed); }
 
   /// Has readers look at the header again.
   void announce_change() const noexcept { header().changes.fetch_add(1, acq_rel); }

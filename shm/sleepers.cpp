@@ -1,5 +1,7 @@
 #include "shm/sleepers.hpp"
 
+#include "shm/precedence.hpp"
+
 namespace warren::shm {
 
 namespace {
@@ -53,6 +55,8 @@ void wake(Segment& queue, std::size_t count, std::optional<Position> newest) {
   std::uint64_t announced = header.sleepers.load(acquire);
   const std::uint32_t slots = queue.slots_used();
   const bool dealing = newest && header.deal.load(relaxed) != 0;
+  // Those that stand by do not count as sleepers, so they cost the active consumer nothing.
+  const bool passing_over = count != SIZE_MAX && header.single_active.load(relaxed) != 0;
   bool remain = true;
   // A pass that leaves marks rings the oldest; the bound keeps a restless sleeper from holding
   // this.
@@ -62,7 +66,7 @@ void wake(Segment& queue, std::size_t count, std::optional<Position> newest) {
     std::uint32_t marks = 0;
     for (std::uint32_t slot = 0; slot < slots; ++slot) {
       const Mark mark{queue.mark(slot).load(acquire)};
-      if (mark.bits == 0) {
+      if (mark.bits == 0 || (passing_over && stands_by(queue, queue.slot(slot)))) {
         continue;
       }
       if (count >= slots || is_always_rung(queue, mark) ||
@@ -97,7 +101,7 @@ void wake_observer(Segment& queue) {
 void wake_all(Segment& queue) {
   queue.announce_change();
   full_fence();  // Pairs with the fence after announce_sleep.
-  if (has_sleepers(queue.header())) {
+  if (has_sleepers(queue.header()) || queue.header().single_active.load(relaxed) != 0) {
     wake(queue, SIZE_MAX);
   }
 }

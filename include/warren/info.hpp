@@ -24,6 +24,7 @@ struct QueueStats {
   std::uint64_t dropped = 0;
   std::uint64_t expired = 0;  ///< Each is also dropped or dead-lettered.
   std::uint64_t dead_lettered = 0;
+  std::uint64_t dead = 0;  ///< Those of `ready` that wait for their move as dead letters.
 };
 
 /// A copy of a message that is still in its queue.

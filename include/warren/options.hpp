@@ -177,6 +177,8 @@ struct PublishOptions {
   std::optional<std::uint8_t> priority{};
   /// Further routing keys. A queue that several of them reach gets one copy.
   std::span<const std::string_view> more_keys{};
+  /// Like `skip_full`, but only for a queue whose overflow policy refuses the message at a cap.
+  bool skip_refused = false;
 };
 
 }  // namespace warren

@@ -65,6 +65,9 @@ struct ModelQueue {
     message.redelivered = true;
     message.attempt += attempts_spent;
     ++requeued;
+    while (at_cap() && !refuses() && ready() > options.max_messages) {
+      drop_oldest();
+    }
   }
 };
 
