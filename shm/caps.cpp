@@ -5,6 +5,14 @@
 
 namespace warren::shm {
 
+namespace {
+
+std::int64_t weight_in(std::uint64_t word) {
+  return static_cast<std::int64_t>(word << (64 - weight_bits)) >> (64 - weight_bits);
+}
+
+}  // namespace
+
 Room take_place(const Segment& queue, Lane& lane, std::uint64_t number, std::int64_t bytes,
                 bool obeys, std::int64_t& weight) {
   if (!obeys && !is_weighed(queue)) {
@@ -13,7 +21,7 @@ Room take_place(const Segment& queue, Lane& lane, std::uint64_t number, std::int
   QueueHeader& header = queue.header();
   lane.reserved.store(number + 1, release);
   full_fence();  // Of two producers that want the last place, at least one sees the other.
-  std::int64_t sum = header.ready_bytes.load(acquire);
+  std::uint64_t word = header.ready_bytes.load(acquire);
   const std::uint64_t reserved = count_reserved(queue);
   const std::uint64_t waiting = count_waiting(queue);
   if (const std::uint64_t cap = header.max_messages.load(relaxed);
@@ -23,8 +31,8 @@ Room take_place(const Segment& queue, Lane& lane, std::uint64_t number, std::int
   if (!is_weighed(queue)) {
     return Room::enough;
   }
-  if (sum != 0 && waiting == 0 && reserved == 1) {
-    header.ready_bytes.compare_exchange_strong(sum, 0, acq_rel, relaxed);
+  if (weight_in(word) != 0 && waiting == 0 && reserved == 1) {
+    header.ready_bytes.compare_exchange_strong(word, word - weight_in(word), acq_rel, relaxed);
   }
   add_weight(queue, weight = bytes);
   if (obeys && has_too_much(queue)) {
@@ -39,7 +47,7 @@ bool has_too_many(const Segment& queue) {
 }
 
 bool has_too_much(const Segment& queue) noexcept {
-  const std::int64_t sum = queue.header().ready_bytes.load(acquire);
+  const std::int64_t sum = weight_in(queue.header().ready_bytes.load(acquire));
   return sum > 0 && static_cast<std::uint64_t>(sum) > queue.header().max_ready_bytes.load(relaxed);
 }
 
@@ -56,7 +64,7 @@ void weigh_backlog(Segment& queue) {
       });
     }
   });
-  queue.header().ready_bytes.store(static_cast<std::int64_t>(sum), release);
+  queue.header().ready_bytes.store(sum, release);
 }
 
 }  // namespace warren::shm

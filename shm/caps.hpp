@@ -19,8 +19,11 @@ inline bool is_capped(const Segment& queue) noexcept {
   return queue.header().max_messages.load(relaxed) != no_cap || is_weighed(queue);
 }
 
+/// The sum is signed, below a count of its changes, so that two which cancel out still show.
+inline constexpr unsigned weight_bits = 42;
+
 inline void add_weight(const Segment& queue, std::int64_t bytes) noexcept {
-  queue.header().ready_bytes.fetch_add(bytes, acq_rel);
+  queue.header().ready_bytes.fetch_add(bytes + (std::uint64_t{1} << weight_bits), acq_rel);
 }
 
 /// For a lane's owner, whose next record has `number` and a body of `bytes`. If there is room, the

@@ -29,8 +29,10 @@ void reserve_for(const Segment& queue, Seniority seniority) {
          queue.name());
   }
   std::uint64_t nobody = 0;
-  const bool taken = queue.header().lead.compare_exchange_strong(
-      nobody, raw(seniority) << 1 | is_exclusive, acq_rel, relaxed);
+  // An attempt that is bound to fail keeps nobody out meanwhile.
+  const bool taken = count_consumers(queue) == 0 &&
+                     queue.header().lead.compare_exchange_strong(
+                         nobody, raw(seniority) << 1 | is_exclusive, acq_rel, relaxed);
   full_fence();  // Pairs with admit: it sees this word, or this sees its role.
   if (!taken || count_consumers(queue) != 0) {
     fail(Errc::denied,

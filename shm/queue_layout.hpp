@@ -292,7 +292,7 @@ struct QueueHeader {
   Atomic<std::uint64_t> exhumed;
   Atomic<std::uint64_t> seniorities;
   Atomic<std::int64_t> used_at;
-  Atomic<std::int64_t> ready_bytes;  ///< See caps.hpp.
+  Atomic<std::uint64_t> ready_bytes;  ///< See caps.hpp.
 };
 
 struct QueueTables {

@@ -129,7 +129,12 @@ void Reader::adapt() {
     lanes_ = 0;  // Its cursors have passed over the others' shares.
   }
   take_turn(queue_, *slot_);
-  stands_by_ = stands_by(queue_, *slot_);
+  const bool stood_by = std::exchange(stands_by_, stands_by(queue_, *slot_));
+  if (stands_by_) {
+    claimant_.leave();  // So the active consumer can be the sole reader.
+  } else if (stood_by || ranking_) {
+    claimant_.enlist();  // A ranking must not take in a record that is left to a sole reader.
+  }
 }
 
 void Reader::refresh() {
@@ -252,7 +257,7 @@ std::optional<bool> Reader::search_ranking(Claim* claim, bool fresh_only) {
 }
 
 bool Reader::search(Claim* claim, bool fresh_only) {
-  if (claim != nullptr) {
+  if (claim != nullptr && !stands_by_) {
     enlist();
   }
   if (std::exchange(resting_, false)) {

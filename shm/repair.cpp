@@ -126,7 +126,6 @@ void claim_for(Segment& queue, std::uint32_t holder, Position reserved) {
 std::size_t reap_slot(Segment& queue, std::uint32_t index) {
   Slot& slot = queue.slot(index);
   withdraw_sleep(queue, index);
-  dismiss(queue, slot);
   Rotation::leave(queue, slot);
   std::ranges::for_each(slot.pins, unpin);
   unpin(slot.stray_pin);
@@ -177,6 +176,8 @@ std::size_t reap_slot(Segment& queue, std::uint32_t index) {
   auto& by_daemon = moved ? slot.dead_lettered : slot.dropped;
   (index == daemon_slot ? by_daemon : slot.acked_elsewhere).fetch_add(held_by(slot), acq_rel);
   queue.announce_change();
+  // Last, so that a consumer which takes over gets those messages before newer ones.
+  dismiss(queue, slot);
   slot.owner.store(Seat::none, release);
   return requeued;
 }
