@@ -51,7 +51,7 @@ void confirm(Session& session, Timeout timeout) {
   for (Deadline deadline(limit);
        !shm::has_ended(board, ticket) && !board.retired() && !deadline.passed();) {
     // A daemon that is killed just as it ends a sweep wakes nobody.
-    shm::await_sweep(board, ticket, std::min(deadline.time(), shm::Clock::now() + 1s));
+    shm::await_sweep(board, ticket, check_wait(std::min(deadline.time(), shm::Clock::now() + 1s)));
   }
   check_outcome(session, ticket, limit);
 }

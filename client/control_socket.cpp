@@ -8,6 +8,7 @@
 #include <algorithm>
 #include <array>
 
+#include "client/deadline.hpp"
 #include "shm/fail.hpp"
 
 namespace warren::detail {
@@ -33,12 +34,17 @@ std::optional<Response> ControlSocket::exchange(const Request& request, shm::Tim
   // One small request is in flight at a time, so the socket always takes all of it.
   std::string bytes = encode(request);
   std::array<char, length_bytes> length{};
-  if (::send(socket_.fd(), bytes.data(), bytes.size(), MSG_NOSIGNAL) == std::ssize(bytes) &&
-      receive(length, deadline)) {
-    bytes.resize(decode_length(length.data()));
-    if (receive(bytes, deadline)) {
-      return decode_response(bytes);
+  try {
+    if (::send(socket_.fd(), bytes.data(), bytes.size(), MSG_NOSIGNAL) == std::ssize(bytes) &&
+        receive(length, deadline)) {
+      bytes.resize(decode_length(length.data()));
+      if (receive(bytes, deadline)) {
+        return decode_response(bytes);
+      }
     }
+  } catch (...) {
+    close();  // Or the next request would get this one's response.
+    throw;
   }
   close();
   return std::nullopt;
@@ -61,7 +67,8 @@ bool ControlSocket::receive(std::span<char> bytes, shm::Time deadline) const {
       ::sched_yield();
     } else {
       pollfd readable{socket_.fd(), POLLIN, 0};
-      const timespec left = shm::to_timespec(std::min<shm::Duration>(deadline - now, 1h));
+      const timespec left =
+          shm::to_timespec(std::min<shm::Duration>(check_wait(deadline, true) - now, 1h));
       ::ppoll(&readable, 1, &left, nullptr);
     }
   }

@@ -4,10 +4,22 @@
 
 #include <algorithm>
 #include <thread>
+#include <warren/wait_check.hpp>
 
 #include "shm/clock.hpp"
 
 namespace warren::detail {
+
+/// Gives this thread's `WaitCheck` its turn, and returns when a sleep until `end` must stop for the
+/// next.
+inline shm::Time check_wait(shm::Time end = {}, bool has_asked = false) {
+  WaitCheck* check = WaitCheck::current();
+  if (check == nullptr) [[likely]] {
+    return end;
+  }
+  check->check(has_asked);
+  return std::min(end, shm::Clock::now() + WaitCheck::interval);
+}
 
 /// A timeout that starts when it is first looked at, so that a call which need not wait never
 /// reads the clock.
@@ -39,6 +51,7 @@ class Backoff {
     if (deadline.passed()) {
       return false;
     }
+    check_wait();
     if (++tries_ <= 16) {
       ::sched_yield();
     } else {

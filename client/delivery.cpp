@@ -48,6 +48,11 @@ void Delivery::abandon() noexcept {
   Source::ack(*this);
 }
 
+void Delivery::ack_in_place() {
+  check();
+  Source::spend(*this);
+}
+
 void Delivery::retry(Timeout delay) {
   check();
   Source::settle(*this, Source::Outcome::retried, delay);
@@ -111,6 +116,13 @@ std::size_t Delivery::reply(Bytes body) const {
 std::size_t Delivery::reply(Bytes body, const PublishOptions& options) const {
   check();
   return Source::reply(*this, body, &options);
+}
+
+void Delivery::fail_call(std::string_view reason) const {
+  check();
+  if (Source::expects_reply(*this)) {
+    Source::fail_call(*this, reason);
+  }
 }
 
 void detail::answer(const Delivery& request, Bytes reply) {

@@ -148,9 +148,10 @@ void Source::settle(Delivery& delivery, Outcome outcome, Timeout delay, std::str
          queue_of(delivery).name());
   }
   struct Count {
-    void operator()(Source* source) const noexcept { source->count_settled(); }
+    bool had_credit;
+    void operator()(Source* source) const noexcept { source->count_settled(had_credit); }
   };
-  const std::unique_ptr<Source, Count> self(std::exchange(delivery.source_, nullptr));
+  const std::unique_ptr<Source, Count> self(std::exchange(delivery.source_, nullptr), {!spent});
   switch (outcome) {
     case Outcome::acked:
       if (const void* nobody = nullptr; self->home_ == nullptr) {
@@ -172,9 +173,22 @@ void Source::settle(Delivery& delivery, Outcome outcome, Timeout delay, std::str
   }
 }
 
-void Source::count_settled() noexcept {
+void Source::spend(Delivery& delivery) {
+  if (const shm::Claim claim = claim_of(delivery); claim.state.phase() == shm::Phase::held) {
+    delivery.claim_.state = shm::spend(delivery.source_->queue(), claim).bits;
+    delivery.source_->return_credit();
+  }
+}
+
+void Source::return_credit() noexcept {
   if (credit_ && credit_->held-- == credit_->cap) {
     session_->board().ring(credit_->bell, shm::Board::local_hint, true);
+  }
+}
+
+void Source::count_settled(bool had_credit) noexcept {
+  if (had_credit) {
+    return_credit();
   }
   if ((settled_elsewhere_++ & closed_flag) != 0) {
     collect(nullptr);

@@ -83,6 +83,7 @@ class Source : public ForkBound {
       settle(delivery, Outcome::acked);
     }
   }
+  static void spend(Delivery& delivery);
   /// `delay` is for a retry, and `reason` for a message that becomes a dead letter.
   [[gnu::noinline]] static void settle(Delivery& delivery, Outcome outcome, Timeout delay = {},
                                        std::string_view reason = {});
@@ -124,7 +125,8 @@ class Source : public ForkBound {
   [[gnu::noinline]] bool claim_slowly(Delivery& delivery);
   bool hand_over(const shm::Claim& claim, Delivery& delivery);
   bool end_if_late(const shm::Claim& claim);
-  void count_settled() noexcept;
+  void return_credit() noexcept;
+  void count_settled(bool had_credit) noexcept;
   bool is_drained() const noexcept;
   static ReplyAddress address_of(const Delivery& request) noexcept;
   template <class Use>

@@ -20,6 +20,7 @@ class Spinner {
       if (burst(attempt)) {
         return true;
       }
+      check_wait();
     } while (!deadline.passed());
     return false;
   }

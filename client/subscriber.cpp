@@ -53,6 +53,7 @@ Subscriber::Subscriber(const Attachment& queue, const ConsumeOptions& options, H
 Subscriber::~Subscriber() = default;
 
 void Subscriber::handle_failure(Delivery& delivery) const {
+  check_wait();
   const std::string reason = current_reason();
   const char* outcome = "";
   if (delivery && serves_ && Source::expects_reply(delivery)) {

@@ -65,8 +65,9 @@ class WaitSet {
     } else if (how == Wait::sleep || !((let_stream_gain(deadline) && attempt()) ||
                                        spinner_.spin_while_it_pays(deadline, attempt))) {
       for (bool done = false; !done && !deadline.passed();) {
+        const shm::Time end = check_wait(deadline.time());
         const bool idle = get_ready_to_sleep() && !is_interrupted();
-        sleep(idle ? deadline.time() : shm::Time());
+        sleep(idle ? end : shm::Time());
         done = attempt();
         pass_rings_on();
       }

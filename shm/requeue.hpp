@@ -24,6 +24,15 @@ inline void mark_done(const Claim& claim) noexcept {
   // The flags stay, so that the journal can still read the record.
   claim.record->state.store(claim.state.in_phase(Phase::done).bits, release);
 }
+/// Keeps a held message from ever coming back, while its holder goes on reading it.
+inline State spend(Segment& queue, const Claim& claim) {
+  const State spent = claim.state.in_phase(Phase::spent);
+  claim.record->state.store(spent.bits, release);
+  if (is_observed(queue)) {
+    wake_observer(queue);
+  }
+  return spent;
+}
 /// Ends a claim for good. The caller counts it afterwards.
 inline void finish(Segment& queue, const Claim& claim) {
   if (claim.state.has(State::in_extent)) [[unlikely]] {

@@ -82,9 +82,14 @@ class Delivery {
   /// Returns 0 if the caller has gone or the reply does not fit, and 1 otherwise.
   std::size_t reply(Bytes body) const;
   std::size_t reply(Bytes body, const PublishOptions& options) const;
+  /// Replies as a responder that throws does: the caller gets `Errc::remote` and the reason. It
+  /// does nothing if the message expects no reply.
+  void fail_call(std::string_view reason) const;
 
   /// The message is done with.
   void ack();
+  /// Acks the message but keeps its views, which leaves it as `Ack::on_receive` would have.
+  void ack_in_place();
   /// The message comes back after `delay`, by default the queue's back-off, and holds up no other
   /// meanwhile. After its last attempt it becomes a dead letter instead.
   void retry(Timeout delay = {});

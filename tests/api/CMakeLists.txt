@@ -11,7 +11,7 @@ warren_add_tests(warren-api-tests
   LIBRARIES warren-test-messages)
 
 warren_add_tests(warren-embedded-tests
-  SOURCES broker_test.cpp delivery_test.cpp message_test.cpp topic_test.cpp
+  SOURCES broker_test.cpp delivery_test.cpp message_test.cpp runtime_test.cpp topic_test.cpp
   LIBRARIES warren-test-messages warren::broker
   LABELS emulated)
 if(NOT CMAKE_CROSSCOMPILING)  # RapidCheck is there for the host only
