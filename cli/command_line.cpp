@@ -97,7 +97,7 @@ void add_failures(const Verb& verb) {
   const Flag queue =
       verb.value("--dead-letter", "QUEUE", "The queue for dead letters", options.dead_letter);
   verb.value("--dead-letter-exchange", "NAME", "Route dead letters through this exchange",
-             options.dead_letter, DeadLetter::exchange)
+             options.dead_letter, [](std::string_view name) { return DeadLetter::exchange(name); })
       .excludes(queue);
 }
 

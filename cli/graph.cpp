@@ -88,7 +88,7 @@ class Drawing {
     if (from == exchanges_.end()) {
       return;
     }
-    const std::string& to = queue(bindings[0].queue);
+    const std::string& to = queue(bindings[0].destination);
     if (bindings.size() == 1 && bindings[0].key.empty()) {
       write(notation_.bare_edge, from->second, to);
       return;

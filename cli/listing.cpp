@@ -71,7 +71,7 @@ Json describe(const ExchangeInfo& exchange) {
 }
 
 Json describe(const Binding& binding) {
-  return {{"exchange", binding.exchange}, {"queue", binding.queue}, {"key", binding.key}};
+  return {{"exchange", binding.exchange}, {"queue", binding.destination}, {"key", binding.key}};
 }
 
 Json describe(const ClientInfo& client) {
@@ -134,7 +134,7 @@ void list_queues(const Client& mq, const Invocation& args) {
 
 void show_queue(const Client& mq, const Invocation& args) {
   Inspector inspector(args.dir());
-  Json queue = with_bindings(inspector, mq.queues(*args.queue).at(0), &Binding::queue);
+  Json queue = with_bindings(inspector, mq.queues(*args.queue).at(0), &Binding::destination);
   Json& clients = queue["clients"] = Json::array();
   for (const ClientInfo& client : inspector.look(*args.queue).clients) {
     if (!client.holdings.empty()) {

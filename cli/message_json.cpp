@@ -36,15 +36,15 @@ void put_text(Json& object, std::string_view name, const std::string& text) {
 void put_headers(Json& object, const Message& message) {
   Json plain = Json::object();
   if (std::ranges::all_of(message.headers, [&](const auto& header) {
-        return is_utf8(header.first) && is_utf8(header.second) &&
-               plain.emplace(header.first, header.second).second;
+        return is_utf8(header.first) && is_utf8(header.second.text()) &&
+               plain.emplace(header.first, header.second.text()).second;
       })) {
     object["headers"] = std::move(plain);
     return;
   }
   for (const auto& [name, value] : message.headers) {
-    object["headers_hex"].push_back(
-        Json::array({boost::algorithm::hex_lower(name), boost::algorithm::hex_lower(value)}));
+    object["headers_hex"].push_back(Json::array(
+        {boost::algorithm::hex_lower(name), boost::algorithm::hex_lower(value.text())}));
   }
 }
 

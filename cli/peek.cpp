@@ -20,7 +20,7 @@ std::string_view standing_of(const Message& message) {
 std::string header_of(const Message& message, std::string_view name) {
   const auto found =
       std::ranges::find(message.headers, name, &decltype(message.headers)::value_type::first);
-  return found != message.headers.end() ? found->second : "";
+  return found != message.headers.end() ? found->second.text() : "";
 }
 
 void print_overview(const Invocation& args, const std::vector<Message>& messages) {

@@ -68,7 +68,7 @@ class Destination {
     fill(options.content_type, message.content_type);
     for (const auto& [name, value] : message.headers) {
       if (std::ranges::find(options_.headers, name, &Header::name) == options_.headers.end()) {
-        options.headers.push_back({name, value});
+        options.headers.push_back(value.named(name));
       }
     }
     if (args_.queue) {

@@ -3,6 +3,7 @@
 
 #include "client/dispatcher.hpp"
 #include "client/exchange_handle.hpp"
+#include "client/exchange_options.hpp"
 #include "client/queue_options.hpp"
 #include "client/router.hpp"
 
@@ -25,7 +26,9 @@ class ClientHandle : public ForkBound {
   Context context() const { return {session_, dispatcher_}; }
 
   Queue queue(Verb verb, std::string_view name, const QueueOptions& options);
-  Exchange exchange(std::string_view name, std::optional<ExchangeType> type);
+  std::optional<ExchangeDefinition> find_exchange(std::string_view name);
+  void declare_exchange(std::string_view name, ExchangeType type, const ExchangeOptions& options);
+  Exchange exchange(std::string_view name);
 
  private:
   template <class Handle>
@@ -67,20 +70,31 @@ Queue ClientHandle::queue(Verb verb, std::string_view name, const QueueOptions& 
   return Queue(std::move(handle), created);
 }
 
-Exchange ClientHandle::exchange(std::string_view name, std::optional<ExchangeType> type) {
+std::optional<ExchangeDefinition> ClientHandle::find_exchange(std::string_view name) {
   check_length("exchange name", name);
-  std::unique_lock lock(mutex_);
+  const std::lock_guard lock(mutex_);
   if (session_->board().retired()) {
     session_->board().fail_retired();
   }
-  if (!type) {
-    find_exchange(automaton_, name);
-  } else if (const auto root = automaton_.find(name); !root || root->type != type || name.empty()) {
-    lock.unlock();
-    session_->request(
-        {.verb = Verb::declare_exchange, .exchange = std::string(name), .type = *type});
-    lock.lock();
+  const auto root = automaton_.find(name);
+  return root ? std::optional(automaton_.definition(*root)) : std::nullopt;
+}
+
+void ClientHandle::declare_exchange(std::string_view name, ExchangeType type,
+                                    const ExchangeOptions& options) {
+  // Only the daemon knows whether an auto-delete exchange has just lost its last queue.
+  if (const auto known = find_exchange(name); !known || known->type != type || name.empty() ||
+                                              known->options.auto_delete == true ||
+                                              !is_stated_in(options, known->options)) {
+    session_->request({.verb = Verb::declare_exchange,
+                       .exchange = std::string(name),
+                       .type = type,
+                       .exchange_options = options});
   }
+}
+
+Exchange ClientHandle::exchange(std::string_view name) {
+  const std::lock_guard lock(mutex_);
   auto known = exchanges_.find(name);
   if (known == exchanges_.end()) {
     prune_exchanges_(exchanges_, [&](const auto& old) { return !automaton_.find(old->name); });
@@ -118,19 +132,38 @@ Queue Client::private_queue(const QueueOptions& options) const {
   return detail::private_queue(handle().context(), options);
 }
 
-Exchange Client::direct(std::string_view name) const {
-  return handle().exchange(name, ExchangeType::direct);
+Exchange Client::direct(std::string_view name, const ExchangeOptions& options) const {
+  return exchange(name, ExchangeType::direct, options);
 }
 
-Exchange Client::topic(std::string_view name) const {
-  return handle().exchange(name, ExchangeType::topic);
+Exchange Client::topic(std::string_view name, const ExchangeOptions& options) const {
+  return exchange(name, ExchangeType::topic, options);
 }
 
-Fanout Client::fanout(std::string_view name) const {
-  return Fanout(handle().exchange(name, ExchangeType::fanout));
+Fanout Client::fanout(std::string_view name, const ExchangeOptions& options) const {
+  return Fanout(exchange(name, ExchangeType::fanout, options));
 }
 
-Exchange Client::exchange(std::string_view name) const { return handle().exchange(name, {}); }
+Exchange Client::headers(std::string_view name, const ExchangeOptions& options) const {
+  return exchange(name, ExchangeType::headers, options);
+}
+
+Exchange Client::exchange(std::string_view name, ExchangeType type,
+                          const ExchangeOptions& options) const {
+  handle().declare_exchange(name, type, options);
+  return handle().exchange(name);
+}
+
+Exchange Client::exchange(std::string_view name) const {
+  if (!find_exchange(name)) {
+    detail::fail_no_exchange(name);
+  }
+  return handle().exchange(name);
+}
+
+std::optional<ExchangeDefinition> Client::find_exchange(std::string_view name) const {
+  return handle().find_exchange(name);
+}
 
 Consumer Client::consumer(const std::vector<Queue>& queues, const ConsumeOptions& options) const {
   std::vector<detail::Attachment> attachments;

@@ -88,6 +88,16 @@ std::string_view Delivery::correlation_id() const { return field(Field::correlat
 std::string_view Delivery::reply_to() const { return field(Field::reply_to); }
 std::string_view Delivery::content_type() const { return field(Field::content_type); }
 
+std::vector<std::string_view> Delivery::more_keys() const {
+  check();
+  return Source::envelope_of(*this).more_keys();
+}
+
+std::optional<std::uint8_t> Delivery::priority() const {
+  check();
+  return Source::envelope_of(*this).priority();
+}
+
 std::optional<std::string_view> Delivery::header(std::string_view name) const {
   check();
   return Source::envelope_of(*this).header(name);

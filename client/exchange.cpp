@@ -22,6 +22,14 @@ namespace {
       });
 }
 
+/// Whether it is gone.
+bool remove_exchange(const detail::ExchangeHandle& exchange, bool if_unused) {
+  const detail::Request request{.verb = detail::Verb::delete_exchange,
+                                .exchange = exchange.name,
+                                .conditions = {.if_unused = if_unused}};
+  return exchange.context.session->request(request).id == 0;
+}
+
 }  // namespace
 
 detail::ExchangeHandle& Exchange::handle() const { return detail::usable(handle_, "Exchange"); }
@@ -48,6 +56,10 @@ Queue Exchange::subscribe(const Keys& keys, const QueueOptions& options) const {
   return queue;
 }
 
+Queue Exchange::subscribe(Match match, const Headers& headers, const QueueOptions& options) const {
+  return detail::private_queue(handle().context, options).bind(*this, match, headers);
+}
+
 const std::string& Exchange::name() const { return handle().name; }
 
 ExchangeType Exchange::type() const {
@@ -55,13 +67,19 @@ ExchangeType Exchange::type() const {
   return detail::find_exchange(automaton, name()).type;
 }
 
-std::vector<std::string> Exchange::route(std::string_view key) const {
-  detail::check_length("routing key", key);
+std::vector<std::string> Exchange::route(std::string_view key, const Headers& headers,
+                                         std::span<const std::string_view> more_keys) const {
+  detail::check_keys(key, more_keys);
   detail::Session& session = *handle().context.session;
-  shm::Automaton automaton(session.board());
+  const auto living = [&](shm::QueueId id) {
+    auto queue = session.segment(id);
+    return queue && !queue->deleted() ? queue : nullptr;
+  };
+  shm::Automaton automaton(session.board(), [&](shm::QueueId id) { return living(id) != nullptr; });
   std::vector<std::string> names;
-  for (const shm::QueueId id : automaton.match(detail::find_exchange(automaton, name()), key)) {
-    if (const auto queue = session.segment(id); queue && !queue->deleted()) {
+  for (const shm::QueueId id :
+       automaton.match(detail::find_exchange(automaton, name()), key, more_keys, headers)) {
+    if (const auto queue = living(id)) {
       names.push_back(queue->name());
     }
   }
@@ -69,8 +87,8 @@ std::vector<std::string> Exchange::route(std::string_view key) const {
   return names;
 }
 
-void Exchange::remove() const {
-  handle().context.session->request({.verb = detail::Verb::delete_exchange, .exchange = name()});
-}
+void Exchange::remove() const { remove_exchange(handle(), false); }
+
+bool Exchange::remove_if_unused() const { return remove_exchange(handle(), true); }
 
 }  // namespace warren

@@ -28,7 +28,19 @@ std::string_view to_string(Overflow overflow) noexcept {
 }
 
 std::string_view to_string(ExchangeType type) noexcept {
-  return name_in(std::array{"direct", "fanout", "topic"}, type);
+  return name_in(std::array{"direct", "fanout", "topic", "headers"}, type);
+}
+
+std::string_view to_string(Match match) noexcept {
+  return name_in(std::array{"all", "any", "all-with-x", "any-with-x"}, match);
+}
+
+std::string_view to_string(HeaderType type) noexcept {
+  constexpr std::array names{"text",    "bytes",   "none",    "boolean",   "int8",   "int16",
+                             "int32",   "int64",   "uint8",   "uint16",    "uint32", "uint64",
+                             "float32", "float64", "decimal", "timestamp", "array",  "table"};
+  static_assert(names.size() == static_cast<std::size_t>(HeaderType::table) + 1);
+  return name_in(names, type);
 }
 
 std::string_view version() noexcept { return WARREN_VERSION; }

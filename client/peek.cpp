@@ -42,8 +42,12 @@ std::optional<Message> copy_of(const shm::Sighting& seen, const std::string& que
   message.correlation_id = field(Field::correlation_id).value_or("");
   message.reply_to = field(Field::reply_to).value_or("");
   message.content_type = field(Field::content_type).value_or("");
-  for (const auto& [name, value] : EnvelopeReader(seen.envelope()).headers()) {
-    message.headers.emplace_back(name, value);
+  message.priority = EnvelopeReader(seen.envelope()).priority();
+  for (const std::string_view key : EnvelopeReader(seen.envelope()).more_keys()) {
+    message.more_keys.emplace_back(key);
+  }
+  for (const Header& header : EnvelopeReader(seen.envelope()).headers()) {
+    message.headers.emplace_back(header.name, Value(header));
   }
   message.standing = standing_of(seen.state());
   message.redelivered = seen.state().has(shm::State::redelivered);

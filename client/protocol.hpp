@@ -3,10 +3,14 @@
 // The control protocol: on a Unix stream socket, a 32-bit length and then that many bytes of
 // MessagePack, with one response for each request. A request may be repeated after a restart of the
 // daemon, so each has the same effect twice as once. Unknown fields are skipped.
+//
+// A binding's arguments follow the MessagePack, which has only their length. The parser recurses,
+// so what it reads must be short.
 
 #include <cstddef>
 #include <cstdint>
 #include <optional>
+#include <span>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -17,7 +21,8 @@
 namespace warren::detail {
 
 inline constexpr std::size_t length_bytes = sizeof(std::uint32_t);
-inline constexpr std::size_t max_request_bytes = 4096;
+inline constexpr std::size_t max_packed_bytes = 4096;
+inline constexpr std::size_t max_request_bytes = max_packed_bytes + shm::max_arguments_bytes;
 
 enum class Verb : std::uint8_t {
   enrol,   ///< name, version: makes a client's card, for it to lock.
@@ -27,7 +32,7 @@ enum class Verb : std::uint8_t {
   find_queue,
   delete_queue,  ///< queue, conditions: the response's id is how many messages were ready.
   declare_exchange,
-  delete_exchange,
+  delete_exchange,  ///< exchange, conditions: the response's id is how many bindings kept it.
   bind,
   unbind,
   list_queues,
@@ -50,6 +55,13 @@ struct Request {
   /// In the topology log, the number of an exchange's counter.
   std::uint32_t counter = 0;
   RemoveOptions conditions{};
+  ExchangeOptions exchange_options{};
+  /// In the topology log, whether an exchange has had a binding.
+  bool was_bound = false;
+  /// The exchange that a binding leads to, if it has no `queue`.
+  std::optional<std::string> destination{};
+  /// From `encode_arguments`.
+  std::string arguments{};
 };
 
 struct Response {
@@ -78,5 +90,6 @@ void validate(const Request& request);
 [[noreturn]] void fail_no_exchange(std::string_view name);
 /// `kind` is such as "routing key".
 void check_length(const char* kind, std::string_view name);
+void check_keys(std::string_view key, std::span<const std::string_view> more_keys);
 
 }  // namespace warren::detail

@@ -74,6 +74,19 @@ Errc Publisher::try_publish(std::string_view key, Bytes body,
   return try_send(sender_, key, body, &options);
 }
 
+Receipt Publisher::offer(Bytes body, const PublishOptions& options) {
+  return sender().offer({}, body, options);
+}
+
+Receipt Publisher::offer(std::string_view key, Bytes body, const PublishOptions& options) {
+  return sender().offer(key, body, options);
+}
+
+Receipt Publisher::offer_to(std::span<const std::string_view> queues, std::string_view key,
+                            Bytes body, const PublishOptions& options) {
+  return sender().offer_to(queues, key, body, options);
+}
+
 Loan Publisher::loan(std::size_t size) {
   detail::Refusal refusal;
   Loan loan(sender_, sender().lend(size, Deadline(sender().session().resolve({})), refusal));

@@ -83,15 +83,6 @@ Queue private_queue(const Context& context, const QueueOptions& options) {
 
 namespace {
 
-void rebind(const detail::QueueHandle& queue, Verb verb, const std::string& exchange,
-            std::string_view key) {
-  queue.session().request({.verb = verb,
-                           .name = queue.segment().name(),
-                           .queue = queue.segment().id(),
-                           .exchange = exchange,
-                           .key = std::string(key)});
-}
-
 shm::Segment& living(const detail::QueueHandle& queue) {
   if (queue.segment().deleted()) {
     shm::fail_deleted(queue.segment().name());
@@ -144,20 +135,6 @@ void Queue::start_call(Bytes request, Timeout timeout, detail::ReplyHandler call
 Caller Queue::caller() const {
   return Caller(std::make_unique<detail::Requester>(handle().attachment(), Sender::Tenure::keep));
 }
-
-Queue Queue::bind(const Exchange& exchange, std::string_view key) const {
-  rebind(handle(), Verb::bind, exchange.name(), key);
-  return *this;
-}
-
-Queue Queue::unbind(const Exchange& exchange, std::string_view key) const {
-  rebind(handle(), Verb::unbind, exchange.name(), key);
-  return *this;
-}
-
-Queue Queue::bind(const Fanout& fanout) const { return bind(fanout.exchange(), {}); }
-
-Queue Queue::unbind(const Fanout& fanout) const { return unbind(fanout.exchange(), {}); }
 
 const std::string& Queue::name() const { return handle().segment().name(); }
 

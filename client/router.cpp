@@ -20,13 +20,49 @@ Router::Router(Session& session, std::string exchange, shm::Producer::Tenure ten
     : session_(session),
       exchange_(std::move(exchange)),
       tenure_(tenure),
-      automaton_(session.board()) {}
+      automaton_(session.board(), [this](shm::QueueId queue) { return outlet(queue) != nullptr; }) {
+}
 
 void Router::refresh() {
   cache_.clear();
   arena_used_ = 0;
   prune_(outlets_, [](const auto& outlet) { return outlet->queue->deleted(); });
   root_ = find_exchange(automaton_, exchange_);
+  reads_headers_ = false;
+  if (root_.internal == shm::Declaration::Flag::on) {
+    fail(Errc::denied, "exchange {:?} is internal; publish to an exchange that it is bound to",
+         exchange_);
+  }
+}
+
+const Route& Router::route(std::string_view key, const PublishOptions& options) {
+  uncached_outlets_.clear();
+  for (const shm::QueueId queue :
+       automaton_.match(root_, key, options.more_keys, options.headers)) {
+    if (Outlet* found = outlet(queue)) {
+      uncached_outlets_.push_back(found);
+    }
+  }
+  return uncached_ = {uncached_outlets_, envelope_.route(exchange_, key)};
+}
+
+const Route& Router::route_to(std::span<const std::string_view> queues, std::string_view key) {
+  check_length("routing key", key);
+  // An automaton of its own, since a look-up may open a newer file than `root_` is in.
+  shm::Automaton& names = by_name_ ? *by_name_ : by_name_.emplace(session_.board());
+  const shm::Automaton::Root root = find_exchange(names, "");
+  uncached_outlets_.clear();
+  for (const std::string_view name : queues) {
+    const std::span<const shm::QueueId> ids = names.match(root, name);
+    Outlet* found = ids.empty() ? nullptr : outlet(ids[0]);
+    if (found == nullptr) {
+      fail_no_queue(name);
+    }
+    uncached_outlets_.push_back(found);
+  }
+  std::ranges::sort(uncached_outlets_);
+  uncached_outlets_.erase(std::ranges::unique(uncached_outlets_).begin(), uncached_outlets_.end());
+  return uncached_ = {uncached_outlets_, envelope_.route(exchange_, key)};
 }
 
 [[gnu::flatten]] const Route& Router::add(std::string_view key) {
@@ -34,6 +70,7 @@ void Router::refresh() {
     check_length("routing key", key);
   }
   const std::span<const shm::QueueId> queues = automaton_.match(root_, key);
+  reads_headers_ |= automaton_.has_read_headers();
   const Bytes envelope = envelope_.route(exchange_, key);
   std::byte* memory = allocate(queues.size() * sizeof(Outlet*) + envelope.size());
 
@@ -65,7 +102,8 @@ std::byte* Router::allocate(std::size_t bytes) {
 
 Outlet* Router::outlet(shm::QueueId queue) {
   const auto known = outlets_.find(queue);
-  return known != outlets_.end() ? known->second.get() : open(queue);
+  Outlet* found = known != outlets_.end() ? known->second.get() : open(queue);
+  return found != nullptr && !found->queue->deleted() ? found : nullptr;
 }
 
 Outlet* Router::open(shm::QueueId queue) {

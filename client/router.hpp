@@ -2,6 +2,7 @@
 
 #include <boost/unordered/unordered_flat_map.hpp>
 #include <memory>
+#include <optional>
 #include <span>
 #include <string>
 #include <string_view>
@@ -20,6 +21,7 @@ namespace warren::detail {
 class Router {
  public:
   Router(Session& session, std::string exchange, shm::Producer::Tenure tenure);
+  Router(Router&&) = delete;
 
   const std::string& exchange() const noexcept { return exchange_; }
   /// Drops the cached routes, after the bindings have changed.
@@ -31,6 +33,12 @@ class Router {
     return cached != cache_.end() ? cached->second : add(key);
   }
 
+  /// Whether a route that it gave passes a headers exchange, and so holds only without headers.
+  bool reads_headers() const noexcept { return reads_headers_; }
+  /// These two are not cached, and each result lasts until the next call of any method.
+  [[gnu::noinline]] const Route& route(std::string_view key, const PublishOptions& options);
+  const Route& route_to(std::span<const std::string_view> queues, std::string_view key);
+
   void count_unroutable() const noexcept { session_.board().count_unroutable(root_.counter); }
 
  private:
@@ -41,6 +49,7 @@ class Router {
 
   [[gnu::noinline]] const Route& add(std::string_view key);
   std::byte* allocate(std::size_t bytes);
+  /// Null if the queue has been deleted.
   Outlet* outlet(shm::QueueId queue);
   [[gnu::noinline]] Outlet* open(shm::QueueId queue);
 
@@ -55,6 +64,10 @@ class Router {
   shm::Producer::Tenure tenure_;
   shm::Automaton automaton_;
   shm::Automaton::Root root_{};
+  bool reads_headers_ = false;
+  std::optional<shm::Automaton> by_name_;
+  Route uncached_{};
+  std::vector<Outlet*> uncached_outlets_;
   EnvelopeWriter envelope_;
   boost::unordered_flat_map<shm::QueueId, std::unique_ptr<Outlet>> outlets_;
   Pruner prune_{shm::max_queues / 2};

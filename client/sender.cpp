@@ -48,22 +48,42 @@ void Sender::refresh() {
   seen_generation_ = generation;
 }
 
+Router& Sender::router() const {
+  if (!router_) [[unlikely]] {
+    fail(Errc::invalid_argument,
+         "the publisher of queue {:?} takes no key; leave it out, or publish to an exchange",
+         queue_->queue->name());
+  }
+  return *router_;
+}
+
 const Route& Sender::resolve(const Key& key) {
   if (!is_current()) [[unlikely]] {
     refresh();
   }
   if (key) {
-    if (!router_) [[unlikely]] {
-      fail(Errc::invalid_argument,
-           "the publisher of queue {:?} takes no key; leave it out, or publish to an exchange",
-           queue_->queue->name());
-    }
-    return router_->route(*key);
+    return router().route(*key);
   }
   if (!fixed_current_) [[unlikely]] {
     fix_route();
   }
   return fixed_;
+}
+
+const Route& Sender::resolve(const Key& key, const PublishOptions* options) {
+  const Route& route = resolve(key);
+  if (options != nullptr && (!options->more_keys.empty() ||
+                             (!options->headers.empty() && router_ && router_->reads_headers())))
+      [[unlikely]] {
+    return router().route(key.value_or(key_), *options);
+  }
+  return route;
+}
+
+bool Sender::is_outdated(const Route& route) {
+  return !route.outlets.empty() && std::ranges::all_of(route.outlets, [](Outlet* outlet) {
+    return outlet->queue->deleted();
+  });
 }
 
 void Sender::fix_route() {
@@ -85,12 +105,12 @@ Bytes Sender::envelope_of(const Route& route, const PublishOptions* options) {
 }
 
 Sent Sender::send(Key key, shm::Draft draft, const PublishOptions* options, Deadline deadline,
-                  const Lent* lent) {
+                  const Lent* lent, const Route* given) {
   const bool own_envelope = !draft.envelope.empty();
   const Skip skip{router_ != nullptr, options != nullptr && options->skip_full,
                   options != nullptr && options->skip_refused};
   for (Backoff backoff;;) {
-    const Route& route = resolve(key);
+    const Route& route = given != nullptr ? *given : resolve(key, options);
     if (lent != nullptr) {
       draft = lent->draft(draft.body.size(), route.outlets.size());
     }
@@ -104,9 +124,11 @@ Sent Sender::send(Key key, shm::Draft draft, const PublishOptions* options, Dead
     if (sent.reached != 0) [[likely]] {
       return sent;
     }
-    if (!sent.refusal && router_ && std::ranges::all_of(route.outlets, [](Outlet* outlet) {
-          return outlet->queue->deleted();
-        })) {
+    if (!sent.refusal && router_ && given == nullptr && is_outdated(route)) {
+      refresh();
+      continue;
+    }
+    if (route.outlets.empty()) {
       router_->count_unroutable();
       return {0, {options != nullptr && options->mandatory ? Errc::unroutable : Errc::ok}};
     }
@@ -137,7 +159,7 @@ Sent Sender::publish(Key key, const shm::Draft& draft, const PublishOptions* opt
 }
 
 std::size_t Sender::try_spread(const Key& key, Bytes body, const PublishOptions* options) {
-  const Route& route = resolve(key);
+  const Route& route = resolve(key, options);
   return !expires(options) && try_append_to_all(route.outlets, body, envelope_of(route, options))
              ? route.outlets.size()
              : 0;
@@ -151,7 +173,7 @@ std::size_t Sender::try_spread(const Key& key, Bytes body, const PublishOptions*
 
 std::size_t Sender::append_run(Key key, std::span<const Bytes> bodies,
                                const PublishOptions* options) {
-  const Route& route = resolve(key);
+  const Route& route = resolve(key, options);
   if (route.outlets.size() != 1 || expires(options)) {
     return 0;
   }
@@ -181,6 +203,49 @@ std::size_t Sender::publish_batch(Key key, std::span<const Bytes> bodies,
                 sent);
   }
   return sent;
+}
+
+Receipt Sender::offer_on(const Route& route, const Key& key, Bytes body,
+                         const PublishOptions& options) {
+  const bool to_all = !route.outlets.empty() && !expires(&options) &&
+                      try_append_to_all(route.outlets, body, envelope_of(route, &options));
+  const Refusal refusal =
+      to_all ? Refusal()
+             : send(key, {body}, &options, Deadline(shm::Duration(0)), nullptr, &route).refusal;
+  if (refusal && refusal.code != Errc::full) {
+    raise(refusal, key);
+  }
+  Receipt receipt{.blocked = static_cast<bool>(refusal)};
+  receipt_queues_.clear();
+  for (const Outlet* outlet : route.outlets) {
+    const bool has_it = to_all || (!refusal && outlet->reserved);
+    receipt.matched += has_it || !outlet->queue->deleted() ? 1 : 0;
+    if (has_it) {
+      receipt.durable |= outlet->queue->header().durable.load(shm::acquire) != 0;
+      receipt_queues_.emplace_back(outlet->queue->name());
+    }
+  }
+  receipt.reached = receipt_queues_.size();
+  receipt.queues = receipt_queues_;
+  return receipt;
+}
+
+Receipt Sender::offer(const Key& key, Bytes body, const PublishOptions& options) {
+  for (;; refresh()) {
+    const Route& route = resolve(key, &options);
+    const Receipt receipt = offer_on(route, key, body, options);
+    if (receipt.reached != 0 || !is_outdated(route) || !router_) {
+      return receipt;
+    }
+  }
+}
+
+Receipt Sender::offer_to(std::span<const std::string_view> queues, std::string_view key, Bytes body,
+                         const PublishOptions& options) {
+  if (!is_current()) {
+    refresh();
+  }
+  return offer_on(router().route_to(queues, key), key, body, options);
 }
 
 Lent* Sender::lend(std::size_t bytes, Deadline deadline, Refusal& refusal) {

@@ -6,6 +6,7 @@
 #include <string>
 #include <string_view>
 #include <vector>
+#include <warren/publisher.hpp>
 
 #include "client/deadline.hpp"
 #include "client/envelope.hpp"
@@ -69,13 +70,17 @@ class Sender : public ForkBound {
                                                const PublishOptions* options);
 
   /// Without `options`, the defaults hold. The draft's own envelope is only for a sender to a
-  /// queue.
+  /// queue. With `given`, that is the route.
   [[gnu::noinline]] Sent send(Key key, shm::Draft draft, const PublishOptions* options,
-                              Deadline deadline, const Lent* lent = nullptr);
+                              Deadline deadline, const Lent* lent = nullptr,
+                              const Route* given = nullptr);
   /// Sends with the options' timeout, and throws a refusal.
   [[gnu::noinline]] Sent publish(Key key, const shm::Draft& draft, const PublishOptions* options,
                                  const Lent* lent = nullptr);
   std::size_t publish_batch(Key key, std::span<const Bytes> bodies, const PublishOptions* options);
+  Receipt offer(const Key& key, Bytes body, const PublishOptions& options);
+  Receipt offer_to(std::span<const std::string_view> queues, std::string_view key, Bytes body,
+                   const PublishOptions& options);
   [[noreturn]] void raise(const Refusal& refusal, Key key) const;
 
   /// Null, with the reason in `refusal`, if there is no room by the deadline.
@@ -88,6 +93,12 @@ class Sender : public ForkBound {
  private:
   bool is_current() const noexcept { return generation_.load(shm::acquire) == seen_generation_; }
   const Route& resolve(const Key& key);
+  const Route& resolve(const Key& key, const PublishOptions* options);
+  /// Fails for a sender to a queue.
+  Router& router() const;
+  /// Whether each of its queues has been deleted since, so that an alternate may now be due.
+  static bool is_outdated(const Route& route);
+  Receipt offer_on(const Route& route, const Key& key, Bytes body, const PublishOptions& options);
   [[gnu::noinline]] void refresh();
   [[gnu::noinline]] void fix_route();
   std::size_t append_run(Key key, std::span<const Bytes> bodies, const PublishOptions* options);
@@ -109,6 +120,7 @@ class Sender : public ForkBound {
   std::vector<Outlet*> fixed_outlets_;
   std::string fixed_envelope_;
   EnvelopeWriter envelope_;
+  std::vector<std::string_view> receipt_queues_;
   Lender lender_{*session_};
 };
 

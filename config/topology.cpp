@@ -18,8 +18,8 @@ Topology topology_of(Inspector& broker) {
   for (Binding& binding : broker.bindings()) {
     // Either end may be newer than the snapshot.
     const auto exchange = topology.exchanges.find(binding.exchange);
-    if (exchange != topology.exchanges.end() && topology.queues.contains(binding.queue)) {
-      exchange->second.bindings.insert({std::move(binding.queue), std::move(binding.key)});
+    if (exchange != topology.exchanges.end() && topology.queues.contains(binding.destination)) {
+      exchange->second.bindings.insert({std::move(binding.destination), std::move(binding.key)});
     }
   }
   return topology;

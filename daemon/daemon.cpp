@@ -1,5 +1,6 @@
 #include "daemon/daemon.hpp"
 
+#include "daemon/exchanges.hpp"
 #include "daemon/listings.hpp"
 #include "shm/repair.hpp"
 
@@ -23,7 +24,8 @@ Daemon::Daemon(const BrokerOptions& options, Log::Sink log)
                    return client ? reaper_.knows(*client) : reaper_.is_taken(seat);
                  }),
       reaper_(board_, topology_, queues_, caretaker_, log_),
-      journal_(options, board_, log_) {
+      journal_(options, board_, log_),
+      listeners_(options.listeners) {
   adopt();
 }
 
@@ -88,6 +90,7 @@ shm::Time Daemon::step(shm::Time now) {
     const shm::Time due = std::min({reaper_due, caretaker_.step(now), undertaker_.step(now)});
     // Last, so that a daemon that starts on a full tmpfs can still reap, list and delete.
     topology_.compile();
+    topology_.remove_abandoned();
     return due;
   } catch (const std::exception& error) {
     // Such as for want of descriptors. What was cut short is still due.
@@ -150,7 +153,9 @@ Response Daemon::handle(const Request& request, Peer& peer) {
   if (!reaper_.knows(*peer.client)) {
     fail(Errc::not_found, "the broker no longer knows this client; connect again");
   }
-  return carry_out(request, *peer.client);
+  Response response = carry_out(request, *peer.client);
+  topology_.remove_abandoned();
+  return response;
 }
 
 Response Daemon::carry_out(const Request& request, shm::ClientId client) {
@@ -162,17 +167,13 @@ Response Daemon::carry_out(const Request& request, shm::ClientId client) {
     case Verb::delete_queue:
       return {.id = queues_.remove(request.queue, request.conditions)};
     case Verb::declare_exchange:
-      declare_exchange(request);
+      declare_exchange(topology_, board_, request);
       return {};
     case Verb::delete_exchange:
-      if (topology_.exchanges().contains(request.exchange.value_or(""))) {
-        exchange_of(request);
-        topology_.change({.verb = request.verb, .exchange = request.exchange});
-      }
-      return {};
+      return {.id = delete_exchange(topology_, request)};
     case Verb::bind:
     case Verb::unbind:
-      rebind(request);
+      rebind(topology_, request);
       return {};
     case Verb::list_queues:
       return {.queues = list_queues(topology_, queues_, request.name)};
@@ -190,71 +191,12 @@ Response Daemon::carry_out(const Request& request, shm::ClientId client) {
                                      topology_.binding_count(),
                                      queues_.recount_memory(),
                                      board_.memory_limit(),
-                                     journal_.path()}};
+                                     journal_.path(),
+                                     listeners_}};
     default:
       fail(Errc::version, "daemon {} does not know request {}; upgrade it", version(),
            shm::raw(request.verb));
   }
-}
-
-const Topology::Exchange& Daemon::exchange_of(const Request& request) const {
-  const std::string name = request.exchange.value_or("");
-  if (name.empty()) {
-    fail(Errc::invalid_argument,
-         "the default exchange \"\" routes by queue name and cannot be declared, bound or deleted; "
-         "name another exchange");
-  }
-  const auto found = topology_.exchanges().find(name);
-  if (found == topology_.exchanges().end()) {
-    detail::fail_no_exchange(name);
-  }
-  return found->second;
-}
-
-void Daemon::declare_exchange(const Request& request) {
-  const std::string name = request.exchange.value_or("");
-  if (topology_.exchanges().contains(name)) {
-    if (const ExchangeType type = exchange_of(request).type; type != request.type) {
-      fail(
-          Errc::conflict,
-          "exchange {:?} was declared with type {}, and this declaration says {}; make them agree, "
-          "or delete the exchange",
-          name, to_string(type), to_string(request.type));
-    }
-    return;
-  }
-  if (topology_.exchanges().size() > shm::max_exchanges) {
-    fail(
-        Errc::limit,
-        "cannot create exchange {:?}: the broker has {} exchanges, which is the limit; delete some",
-        name, shm::max_exchanges);
-  }
-  const std::uint32_t counter = topology_.free_counter();
-  board_.prepare_counter(counter, false);
-  topology_.change(
-      {.verb = request.verb, .exchange = name, .type = request.type, .counter = counter});
-}
-
-void Daemon::rebind(const Request& request) {
-  const Topology::Exchange& exchange = exchange_of(request);
-  if (!topology_.queues().contains(request.queue)) {
-    shm::fail_deleted(request.name.value_or(""));
-  }
-  // The last daemon may have logged this very change and died before it was in the routes.
-  topology_.compile();
-  const bool binds = request.verb == Verb::bind;
-  if (exchange.bindings.contains({request.queue, request.key}) == binds) {
-    return;
-  }
-  if (binds && topology_.binding_count() >= shm::max_bindings) {
-    fail(Errc::limit,
-         "the broker has {} bindings, which is the limit; unbind some, or use wildcards",
-         shm::max_bindings);
-  }
-  topology_.change({.verb = request.verb,
-                    .queue = request.queue,
-                    .exchange = request.exchange,
-                    .key = request.key});
 }
 
 }  // namespace warren::daemon

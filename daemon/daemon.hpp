@@ -46,9 +46,6 @@ class Daemon {
   detail::Response handle(const detail::Request& request, Peer& peer);
   detail::Response carry_out(const detail::Request& request, shm::ClientId client);
   detail::Response greet(const detail::Request& request, Peer& peer);
-  const Topology::Exchange& exchange_of(const detail::Request& request) const;
-  void declare_exchange(const detail::Request& request);
-  void rebind(const detail::Request& request);
 
   Log log_;
   Home home_;
@@ -60,6 +57,7 @@ class Daemon {
   Caretaker caretaker_;
   Reaper reaper_;
   journal::Journal journal_;
+  std::vector<std::string> listeners_;
 };
 
 }  // namespace warren::daemon

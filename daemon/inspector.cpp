@@ -162,35 +162,33 @@ Snapshot Inspector::look(std::optional<std::string_view> queue) { return view().
 
 std::vector<Binding> Inspector::bindings() { return daemon::list_bindings(view().topology()); }
 
-std::vector<Binding> Inspector::explain(std::string_view exchange, std::string_view key) {
-  detail::check_length("routing key", key);
+std::vector<Binding> Inspector::explain(std::string_view exchange, std::string_view key,
+                                        const Headers& headers,
+                                        std::span<const std::string_view> more_keys) {
+  detail::check_keys(key, more_keys);
   View& current = view();
   const daemon::Topology& topology = current.topology();
   shm::Automaton automaton(current.board());
-  const auto root = automaton.find(exchange);
-  const auto known = topology.exchanges().find(std::string(exchange));
-  if (!root || known == topology.exchanges().end()) {
+  const auto first = automaton.find(exchange);
+  if (!first) {
     detail::fail_no_exchange(exchange);
   }
-  std::vector<Binding> matched;
-  const auto add = [&](shm::QueueId id, const std::string& bound_key) {
-    if (const auto queue = topology.queues().find(id); queue != topology.queues().end()) {
-      matched.push_back({known->first, queue->second.name, bound_key});
+  const shm::Automaton::Trace trace = automaton.explain(*first, key, more_keys, headers);
+  std::vector<Binding> followed;
+  for (const shm::Automaton::Trace::Step& step : trace.steps) {
+    const std::string name(step.exchange);
+    // The routes may be newer than the topology.
+    if (topology.exchanges().contains(name)) {
+      daemon::add_bindings(followed, topology, name, [&](const daemon::Topology::Link& link) {
+        return automaton.has_matched(trace, step.root, link.pattern());
+      });
     }
-  };
-  if (root->type == ExchangeType::fanout) {
-    // The routes do not keep the keys that a fanout exchange ignores.
-    for (const auto& [binding, target] : known->second.bindings) {
-      add(binding.first, binding.second);
-    }
-  } else {
-    for (const auto& match : automaton.explain(*root, key)) {
-      add(match.queue, match.key);
+    if (step.took_alternate) {
+      followed.push_back({name, automaton.definition(step.root).options.alternate.value_or(""), "",
+                          Binding::Kind::alternate});
     }
   }
-  std::ranges::sort(matched, {},
-                    [](const Binding& binding) { return std::tie(binding.queue, binding.key); });
-  return matched;
+  return followed;
 }
 
 }  // namespace warren

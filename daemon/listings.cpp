@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "client/binding.hpp"
 #include "shm/census.hpp"
 
 namespace warren::daemon {
@@ -36,8 +37,8 @@ std::vector<ExchangeInfo> list_exchanges(const Topology& topology, const shm::Bo
   for (auto [entry, end] = select(topology.exchanges(), name); entry != end; ++entry) {
     const auto& [own_name, exchange] = *entry;
     if (name || !own_name.empty()) {
-      list.push_back(
-          {own_name, exchange.type, exchange.bindings.size(), board.unroutable(exchange.counter)});
+      list.push_back({own_name, exchange.definition.type, exchange.bindings.size(),
+                      board.unroutable(exchange.counter), exchange.definition.options});
     }
   }
   if (name && list.empty()) {
@@ -46,18 +47,32 @@ std::vector<ExchangeInfo> list_exchanges(const Topology& topology, const shm::Bo
   return list;
 }
 
-std::vector<Binding> list_bindings(const Topology& topology) {
-  std::vector<Binding> list;
-  for (const auto& [id, queue] : topology.queues()) {
-    for (const auto& [exchange, key] : queue.bindings) {
-      if (!exchange.empty()) {
-        list.push_back({exchange, queue.name, key});
-      }
+void add_bindings(std::vector<Binding>& list, const Topology& topology, const std::string& exchange,
+                  const std::function<bool(const Topology::Link&)>& is_wanted) {
+  const std::ptrdiff_t earlier = std::ssize(list);
+  for (const auto& [link, targets] : topology.exchanges().at(exchange).bindings) {
+    if (is_wanted(link)) {
+      const auto* queue = std::get_if<shm::QueueId>(&link.destination);
+      list.push_back({exchange,
+                      queue != nullptr ? topology.queues().at(*queue).name
+                                       : std::get<std::string>(link.destination),
+                      link.key, queue != nullptr ? Binding::Kind::queue : Binding::Kind::exchange,
+                      detail::decode_arguments(link.arguments)});
     }
   }
-  std::ranges::sort(list, {}, [](const Binding& binding) {
-    return std::tie(binding.exchange, binding.queue, binding.key);
+  // Those of one destination are in order already.
+  std::ranges::stable_sort(list.begin() + earlier, list.end(), {}, [](const Binding& binding) {
+    return std::tie(binding.kind, binding.destination);
   });
+}
+
+std::vector<Binding> list_bindings(const Topology& topology) {
+  std::vector<Binding> list;
+  for (const auto& [name, exchange] : topology.exchanges()) {
+    if (!name.empty()) {
+      add_bindings(list, topology, name, [](const Topology::Link&) { return true; });
+    }
+  }
   return list;
 }
 

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <optional>
 #include <string>
 #include <vector>
@@ -14,5 +15,8 @@ std::vector<QueueInfo> list_queues(const Topology& topology, QueueStore& queues,
 std::vector<ExchangeInfo> list_exchanges(const Topology& topology, const shm::Board& board,
                                          const std::optional<std::string>& name);
 std::vector<Binding> list_bindings(const Topology& topology);
+/// Appends some of one exchange's bindings, sorted.
+void add_bindings(std::vector<Binding>& list, const Topology& topology, const std::string& exchange,
+                  const std::function<bool(const Topology::Link&)>& is_wanted);
 
 }  // namespace warren::daemon

@@ -2,65 +2,47 @@
 
 #include <algorithm>
 
+#include "client/binding.hpp"
+
 namespace warren::daemon {
 
 using detail::Request;
 using detail::Verb;
 
+Topology::Link Topology::Link::in(const Request& request) {
+  return {request.destination ? shm::Destination(*request.destination) : request.queue, request.key,
+          request.arguments};
+}
+
+Request Topology::Link::as_change(Verb verb, const std::string& exchange) const {
+  Request change{.verb = verb, .exchange = exchange, .key = key, .arguments = arguments};
+  if (const auto* queue = std::get_if<shm::QueueId>(&destination)) {
+    change.queue = *queue;
+  } else {
+    change.destination = std::get<std::string>(destination);
+  }
+  return change;
+}
+
+shm::Pattern Topology::Link::pattern() const { return {key, detail::decode_arguments(arguments)}; }
+
 Topology::Topology(shm::Board& board) : board_(board), log_(board.directory()) {
   exchanges_[""] = {};
   const auto files = shm::Directory::numbers_in(board.directory().queues());
-  for (const Request& entry : log_.read()) {
+  log_.read([&](const Request& entry) {
     if (entry.queue == shm::QueueId() || std::ranges::binary_search(files, raw(entry.queue))) {
       apply(entry);
+    } else if (entry.verb == Verb::bind) {
+      note_binding(entry.exchange.value_or(""));
     }
-  }
-}
-
-void Topology::take_over(std::function<void(journal::Change)> journal) {
-  // These were made by a daemon that died before it logged them.
-  for (const std::uint64_t number : shm::Directory::numbers_in(board_.directory().queues())) {
-    if (!queues_.contains(shm::QueueId(number))) {
-      ::unlink(board_.directory().queue(shm::QueueId(number)).c_str());
-    }
-  }
-  journal_ = std::move(journal);
-  for (const auto& [id, queue] : queues_) {
-    tell_journal(id, true);
-  }
+  });
 }
 
 void Topology::compile() {
   if (!routes_) {
     board_.prepare_counter(0, true);
-    log_.rewrite(as_changes());
-    compile_routes();
-  }
-}
-
-void Topology::tell_journal(shm::QueueId id, bool with_bindings) const {
-  const Queue& queue = queues_.at(id);
-  if (!journal_ || queue.options.durable != true) {
-    return;
-  }
-  journal_({journal::Tag::declare, id, queue.name, queue.options});
-  if (with_bindings) {
-    for (const auto& [exchange, key] : queue.bindings) {
-      tell_journal(journal::Tag::bind, id, exchange, key);
-    }
-  }
-}
-
-void Topology::tell_journal(journal::Tag tag, shm::QueueId id, const std::string& exchange,
-                            const std::string& key) const {
-  if (journal_ && !exchange.empty() && queues_.at(id).options.durable == true) {
-    journal_({.tag = tag, .queue = id, .binding = {exchange, key, exchanges_.at(exchange).type}});
-  }
-}
-
-void Topology::announce_removal(shm::QueueId id) const {
-  if (journal_ && queues_.at(id).options.durable == true) {
-    journal_({journal::Tag::remove, id});
+    rewrite_log();
+    compile_routes(0);
   }
 }
 
@@ -71,11 +53,11 @@ std::uint32_t Topology::free_counter() const noexcept {
 void Topology::change(const Request& request) {
   // Whatever can fail for want of memory comes before the change.
   compile();
-  if (!routes_->has_room()) {
-    compile_routes();
+  if (!routes_->has_room(request.arguments.size())) {
+    compile_routes(request.arguments.size());
   }
   if (log_.size() > 2 * (bindings_ + exchanges_.size()) + 64) {
-    log_.rewrite(as_changes());
+    rewrite_log();
   }
   log_.append(request);
   apply(request);
@@ -85,66 +67,124 @@ void Topology::change(const Request& request) {
 void Topology::apply(const Request& request) {
   const std::string exchange = request.exchange.value_or("");
   switch (request.verb) {
-    case Verb::declare_queue: {
-      Queue& queue = queues_[request.queue];
-      const bool turns_durable = request.options.durable == true && queue.options.durable != true;
-      durable_queues_ += turns_durable ? 1 : 0;
-      queue.name = request.name.value_or("");
-      queue.options = request.options;
-      queue.owner = request.client;
-      queue_ids_[queue.name] = request.queue;
-      tell_journal(request.queue, turns_durable);
-      bind("", queue.name, request.queue);
+    case Verb::declare_queue:
+      declare_queue(request);
       break;
-    }
     case Verb::declare_exchange:
-      exchanges_[exchange] = {request.type, request.counter, {}};
-      for (; counters_used_ <= request.counter; ++counters_used_) {
-        freed_counters_.insert(counters_used_);
-      }
-      freed_counters_.erase(request.counter);
-      if (routes_) {
-        routes_->declare(exchange, request.type, request.counter);
-      }
+      declare_exchange(request);
       break;
-    case Verb::delete_exchange: {
-      if (routes_) {
-        routes_->remove(exchange);
-      }
-      const Exchange& deleted = exchanges_.at(exchange);
-      while (!deleted.bindings.empty()) {
-        const auto [queue, key] = deleted.bindings.begin()->first;
-        unbind(exchange, key, queue);
-      }
-      freed_counters_.insert(deleted.counter);
-      exchanges_.erase(exchange);
+    case Verb::delete_exchange:
+      delete_exchange(exchange);
       break;
-    }
     case Verb::bind:
-      bind(exchange, request.key, request.queue);
+      bind(exchange, Link::in(request));
       break;
     default:
-      unbind(exchange, request.key, request.queue);
+      unbind(exchange, Link::in(request));
   }
 }
 
-void Topology::bind(const std::string& exchange, const std::string& key, shm::QueueId queue) {
-  if (queues_.at(queue).bindings.emplace(exchange, key).second) {
-    tell_journal(journal::Tag::bind, queue, exchange, key);
-    exchanges_.at(exchange).bindings[{queue, key}] =
-        routes_ ? routes_->bind(exchange, key, queue) : 0;
+void Topology::declare_queue(const Request& request) {
+  Queue& queue = queues_[request.queue];
+  const bool turns_durable = request.options.durable == true && queue.options.durable != true;
+  durable_queues_ += turns_durable ? 1 : 0;
+  queue.name = request.name.value_or("");
+  queue.options = request.options;
+  queue.owner = request.client;
+  queue_ids_[queue.name] = request.queue;
+  journal_queue(request.queue, turns_durable);
+  bind("", {request.queue, queue.name});
+}
+
+void Topology::declare_exchange(const Request& request) {
+  const std::string name = request.exchange.value_or("");
+  Exchange& exchange = exchanges_[name];
+  exchange.definition = {request.type, request.exchange_options};
+  exchange.counter = request.counter;
+  for (; counters_used_ <= request.counter; ++counters_used_) {
+    freed_counters_.insert(counters_used_);
+  }
+  freed_counters_.erase(request.counter);
+  if (request.was_bound) {
+    note_binding(name);
+  }
+  if (const auto& alternate = exchange.definition.options.alternate) {
+    alternates_.emplace(*alternate, name);
+  }
+  journal_declaration(name);
+  if (routes_) {
+    routes_->declare(name, exchange.definition, exchange.counter);
+  }
+}
+
+void Topology::delete_exchange(const std::string& name) {
+  if (routes_) {
+    routes_->remove(name);
+  }
+  Exchange& exchange = exchanges_.at(name);
+  while (!exchange.bindings.empty()) {
+    unbind(name, exchange.bindings.begin()->first);
+  }
+  unbind_all(exchange.sources);
+  if (exchange.journalled) {
+    journal_({.tag = journal::Tag::remove_exchange, .name = name});
+  }
+  alternates_.erase({exchange.definition.options.alternate.value_or(""), name});
+  freed_counters_.insert(exchange.counter);
+  exchanges_.erase(name);
+}
+
+Topology::Sources& Topology::sources_of(const shm::Destination& destination) {
+  const auto* queue = std::get_if<shm::QueueId>(&destination);
+  return queue != nullptr ? queues_.at(*queue).sources
+                          : exchanges_.at(std::get<std::string>(destination)).sources;
+}
+
+void Topology::note_binding(const std::string& exchange) {
+  // In a replay, the binding's queue may have gone since.
+  if (Exchange& source = exchanges_.at(exchange); source.definition.options.auto_delete == true) {
+    source.was_bound = true;
+    suspects_.insert(exchange);
+  }
+}
+
+void Topology::bind(const std::string& exchange, const Link& link) {
+  note_binding(exchange);
+  auto& [name, source] = *exchanges_.find(exchange);
+  Sources& sources = sources_of(link.destination);
+  const auto [binding, is_new] = source.bindings.try_emplace(link);
+  if (is_new) {
+    sources.emplace(&binding->first, &name);
     ++bindings_;
+    journal_binding(true, name, link);
+    if (routes_) {
+      binding->second = routes_->bind(name, link.pattern(), link.destination);
+    }
   }
 }
 
-void Topology::unbind(const std::string& exchange, const std::string& key, shm::QueueId queue) {
-  if (queues_.at(queue).bindings.erase({exchange, key}) != 0) {
-    tell_journal(journal::Tag::unbind, queue, exchange, key);
-    const auto binding = exchanges_.at(exchange).bindings.extract({queue, key});
-    if (routes_) {
-      routes_->unbind(binding.mapped());
-    }
-    --bindings_;
+void Topology::unbind(const std::string& exchange, const Link& link) {
+  Exchange& source = exchanges_.at(exchange);
+  const auto binding = source.bindings.find(link);
+  if (binding == source.bindings.end()) {
+    return;
+  }
+  journal_binding(false, exchange, link);
+  if (routes_) {
+    routes_->unbind(binding->second);
+  }
+  sources_of(link.destination).erase(&binding->first);
+  source.bindings.erase(binding);
+  --bindings_;
+  if (source.was_bound && source.bindings.empty()) {
+    suspects_.insert(exchange);
+  }
+}
+
+void Topology::unbind_all(Sources& sources) {
+  while (!sources.empty()) {
+    const auto [link, exchange] = *sources.begin();
+    unbind(*exchange, *link);
   }
 }
 
@@ -152,10 +192,7 @@ void Topology::forget_queue(shm::QueueId id) {
   Queue& queue = queues_.at(id);
   // The journal has heard of the removal, and needs nothing of these bindings.
   durable_queues_ -= std::exchange(queue.options.durable, false) == true ? 1 : 0;
-  while (!queue.bindings.empty()) {
-    const auto [exchange, key] = *queue.bindings.begin();
-    unbind(exchange, key, id);
-  }
+  unbind_all(queue.sources);
   queue_ids_.erase(queue.name);
   queues_.erase(id);
   if (routes_) {
@@ -163,58 +200,73 @@ void Topology::forget_queue(shm::QueueId id) {
   }
 }
 
-std::vector<Request> Topology::as_changes() const {
-  std::vector<Request> changes;
-  changes.reserve(bindings_ + exchanges_.size());
-  for (const auto& [id, queue] : queues_) {
-    changes.push_back({.verb = Verb::declare_queue,
-                       .name = queue.name,
-                       .queue = id,
-                       .options = queue.options,
-                       .client = queue.owner});
-  }
-  for (const auto& [name, exchange] : exchanges_) {
-    if (name.empty()) {
-      continue;
+void Topology::remove_abandoned() {
+  // Each deletion is logged, so the next daemon finishes a cascade and never repeats one.
+  while (!suspects_.empty()) {
+    const std::string name = *suspects_.begin();
+    if (const auto found = exchanges_.find(name);
+        found != exchanges_.end() && found->second.was_bound && found->second.bindings.empty()) {
+      change({.verb = Verb::delete_exchange, .exchange = name});
     }
-    changes.push_back({.verb = Verb::declare_exchange,
-                       .exchange = name,
-                       .type = exchange.type,
-                       .counter = exchange.counter});
-    for (const auto& [binding, target] : exchange.bindings) {
-      changes.push_back(
-          {.verb = Verb::bind, .queue = binding.first, .exchange = name, .key = binding.second});
-    }
+    suspects_.erase(name);
   }
-  return changes;
 }
 
-bool Topology::fill(shm::AutomatonWriter& routes, std::vector<shm::RouteOffset>& targets) const {
+void Topology::rewrite_log() {
+  TopologyLog::Draft log;
+  for (const auto& [id, queue] : queues_) {
+    log.add({.verb = Verb::declare_queue,
+             .name = queue.name,
+             .queue = id,
+             .options = queue.options,
+             .client = queue.owner});
+  }
+  for (const auto& [name, exchange] : exchanges_) {
+    if (!name.empty()) {
+      log.add({.verb = Verb::declare_exchange,
+               .exchange = name,
+               .type = exchange.definition.type,
+               .counter = exchange.counter,
+               .exchange_options = exchange.definition.options,
+               .was_bound = exchange.was_bound});
+    }
+  }
+  // Without the default exchange, which is the first.
+  for (const auto& [name, exchange] :
+       std::ranges::subrange(std::next(exchanges_.begin()), exchanges_.end())) {
+    for (const auto& [link, targets] : exchange.bindings) {
+      log.add(link.as_change(Verb::bind, name));
+    }
+  }
+  log_.rewrite(log);
+}
+
+bool Topology::fill(shm::AutomatonWriter& routes, std::vector<shm::Targets>& targets) const {
   targets.clear();
   for (const auto& [name, exchange] : exchanges_) {
-    routes.declare(name, exchange.type, exchange.counter);
-    for (const auto& [binding, old_target] : exchange.bindings) {
-      if (!routes.is_half_empty()) {
+    routes.declare(name, exchange.definition, exchange.counter);
+    for (const auto& [link, old_targets] : exchange.bindings) {
+      if (!routes.is_half_empty(link.arguments.size())) {
         return false;
       }
-      targets.push_back(routes.bind(name, binding.second, binding.first));
+      targets.push_back(routes.bind(name, link.pattern(), link.destination));
     }
-    if (!routes.is_half_empty()) {
+    if (!routes.is_half_empty(0)) {
       return false;
     }
   }
   return true;
 }
 
-void Topology::compile_routes() {
+void Topology::compile_routes(std::size_t argument_bytes) {
   // A new file starts at most half full, so its cost is spread over as many changes again.
   std::unique_ptr<shm::AutomatonWriter> routes;
-  std::vector<shm::RouteOffset> targets;
+  std::vector<shm::Targets> targets;
   std::uint64_t bytes = std::max(shm::AutomatonWriter::min_bytes, std::bit_ceil(64 * bindings_));
   do {
     routes.reset();
     routes = std::make_unique<shm::AutomatonWriter>(board_, std::exchange(bytes, 2 * bytes));
-  } while (!fill(*routes, targets));
+  } while (!fill(*routes, targets) || !routes->has_room(2 * argument_bytes));
   routes->publish();
   routes_ = std::move(routes);
 

@@ -23,10 +23,14 @@ std::string entry_bytes(const detail::Request& entry) {
 
 }  // namespace
 
-std::vector<detail::Request> TopologyLog::read() const {
-  std::vector<detail::Request> entries;
+void TopologyLog::Draft::add(const detail::Request& entry) {
+  bytes += entry_bytes(entry);
+  ++entries;
+}
+
+void TopologyLog::read(const std::function<void(const detail::Request&)>& visit) const {
   if (!std::filesystem::exists(directory_.topology())) {
-    return entries;
+    return;
   }
   const shm::Mapping file(directory_.topology(), shm::Mapping::Access::read);
   reinterpret_cast<const shm::Stamp*>(file.data())->check(directory_.topology());
@@ -37,22 +41,17 @@ std::vector<detail::Request> TopologyLog::read() const {
     if (checksum(frame) != detail::decode_length(rest.data())) {
       break;
     }
-    entries.push_back(detail::decode_request(frame.substr(length_bytes)));
+    visit(detail::decode_request(frame.substr(length_bytes)));
     rest.remove_prefix(length_bytes + frame.size());
   }
-  return entries;
 }
 
-void TopologyLog::rewrite(const std::vector<detail::Request>& entries) {
-  std::string bytes(shm::object_bytes(shm::Stamp::current()));
-  for (const detail::Request& entry : entries) {
-    bytes += entry_bytes(entry);
-  }
+void TopologyLog::rewrite(const Draft& draft) {
   shm::NewFile file(directory_, directory_.topology(), shm::NewFile::Writers::daemon);
-  file.write(bytes);
+  file.write(draft.bytes);
   file_ = file.publish();
-  end_ = bytes.size();
-  entries_ = entries.size();
+  end_ = draft.bytes.size();
+  entries_ = draft.entries;
 }
 
 void TopologyLog::append(const detail::Request& entry) {

@@ -1,7 +1,8 @@
 #pragma once
 
 #include <cstdint>
-#include <vector>
+#include <functional>
+#include <string>
 
 #include "client/protocol.hpp"
 #include "shm/directory.hpp"
@@ -12,12 +13,20 @@ namespace warren::daemon {
 /// its stamp, each entry is a CRC-32 and then a request as the control protocol frames it.
 class TopologyLog {
  public:
+  /// The contents of a new file.
+  struct Draft {
+    void add(const detail::Request& entry);
+
+    std::string bytes{shm::object_bytes(shm::Stamp::current())};
+    std::size_t entries = 0;
+  };
+
   explicit TopologyLog(const shm::Directory& directory) noexcept : directory_(directory) {}
 
-  /// The entries up to the first that is torn, which no client was told had succeeded.
-  std::vector<detail::Request> read() const;
+  /// Visits the entries up to the first that is torn, which no client was told had succeeded.
+  void read(const std::function<void(const detail::Request&)>& visit) const;
   /// Replaces the file.
-  void rewrite(const std::vector<detail::Request>& entries);
+  void rewrite(const Draft& draft);
   void append(const detail::Request& entry);
   std::size_t size() const noexcept { return entries_; }
 

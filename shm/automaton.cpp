@@ -23,32 +23,42 @@ std::optional<Automaton::Root> Automaton::find(std::string_view exchange) {
     routes_ = RoutesView(file_.data());
     edition_ = edition;
   }
-  const RouteOffset root = routes_.find(0, Word(exchange)).child;
-  const unsigned type = root == 0 ? 0 : routes_.node(root).type.load(acquire);
-  if (type == 0) {
-    return std::nullopt;
-  }
-  return Root{root, ExchangeType(type - 1), routes_.node(root).number.load(relaxed)};
+  return root_at(routes_.find(0, Word(exchange)).child);
 }
 
-[[gnu::flatten]] std::span<const QueueId> Automaton::match(Root root, std::string_view key) {
+std::optional<Automaton::Root> Automaton::root_at(RouteOffset node) const noexcept {
+  // Pairs with AutomatonWriter::declare.
+  const RouteOffset declaration = node == 0 ? 0 : routes_.node(node).number.load(acquire);
+  if (declaration == 0) {
+    return std::nullopt;
+  }
+  return Root{routes_.at<Declaration>(declaration), node};
+}
+
+ExchangeDefinition Automaton::definition(const Root& root) const {
+  const auto option = [](Declaration::Flag flag) {
+    return flag == Declaration::Flag::unset ? std::nullopt
+                                            : std::optional(flag == Declaration::Flag::on);
+  };
+  ExchangeDefinition defined{
+      root.type, {option(root.durable), option(root.auto_delete), option(root.internal)}};
+  if (root.alternate != 0) {
+    defined.options.alternate = routes_.node(root.alternate).word();
+  }
+  return defined;
+}
+
+[[gnu::flatten]] std::span<const QueueId> Automaton::match(
+    const Root& root, std::string_view key, std::span<const std::string_view> more_keys,
+    std::span<const Header> headers) {
   queues_.clear();
+  onward_.clear();
   lists_ = 0;
-  switch (root.type) {
-    case ExchangeType::fanout:
-      collect(root.node);
-      lists_ = 2;  // A queue may be bound with several keys, all of which lead here.
-      break;
-    case ExchangeType::direct:
-      if (const RouteOffset node = routes_.find(root.node, Word(key)).child; node != 0) {
-        collect(node);
-      }
-      break;
-    case ExchangeType::headers:
-      break;
-    case ExchangeType::topic:
-      match_topic(root.node, key);
-      break;
+  has_read_headers_ = false;
+  const Subject subject{key, more_keys, headers};
+  visit(root, subject);
+  if (!onward_.empty()) [[unlikely]] {
+    visit_onward(root, subject);
   }
   if (lists_ > 1 && queues_.size() > 1) {
     std::ranges::sort(queues_);
@@ -57,25 +67,118 @@ std::optional<Automaton::Root> Automaton::find(std::string_view exchange) {
   return queues_;
 }
 
-std::vector<Automaton::Match> Automaton::explain(Root root, std::string_view key) {
-  trace_.emplace();
-  match(root, key);
-  const auto trace = *std::exchange(trace_, std::nullopt);
-  std::vector<Match> matches;
-  for (auto [node, queue] : trace) {
-    std::string& pattern = matches.emplace_back(Match{queue, {}}).key;
-    // From the last word to the first, each written backwards.
-    for (RouteOffset above = 0; node != root.node; node = above) {
-      above = routes_.node(node).parent;
-      const Node& parent = routes_.node(above);
-      const std::string_view word = parent.star.load(acquire) == node   ? "*"
-                                    : parent.hash.load(acquire) == node ? "#"
-                                                                        : routes_.node(node).word();
-      pattern.append(word.rbegin(), word.rend()).append(above == root.node ? 0 : 1, '.');
+void Automaton::visit(const Root& root, const Subject& subject) {
+  earlier_queues_ = queues_.size();
+  const std::size_t earlier_exchanges = onward_.size();
+  if (root.type == ExchangeType::fanout) {
+    collect(root.node);
+    lists_ += 2;  // A queue may be bound with several keys, all of which lead here.
+  } else if (root.type == ExchangeType::headers) {
+    match_headers(root.node, subject.headers);
+  } else {
+    for (std::size_t index = 0; index <= subject.more_keys.size(); ++index) {
+      match_key(root, index == 0 ? subject.key : subject.more_keys[index - 1]);
     }
-    std::ranges::reverse(pattern);
   }
-  return matches;
+  const bool took_alternate =
+      root.alternate != 0 && onward_.size() == earlier_exchanges && take_alternate(root);
+  if (trace_) [[unlikely]] {
+    trace_->steps.push_back({routes_.node(root.node).word(), root, took_alternate});
+  }
+}
+
+bool Automaton::take_alternate(const Root& root) {
+  if (std::ranges::any_of(std::span(queues_).subspan(earlier_queues_),
+                          [&](QueueId queue) { return !exists_ || exists_(queue); })) {
+    return false;
+  }
+  onward_.push_back(root.alternate);
+  return true;
+}
+
+void Automaton::visit_onward(const Root& first, const Subject& subject) {
+  const auto is_first_visit = [&, journey = ++journey_](const Root& root) {
+    visited_.resize(std::max<std::size_t>(visited_.size(), root.counter + 1));
+    return std::exchange(visited_[root.counter], journey) != journey;
+  };
+  is_first_visit(first);
+  for (std::size_t next = 0; next < onward_.size();) {
+    if (const auto root = root_at(onward_[next++]); root && is_first_visit(*root)) {
+      visit(*root, subject);
+    }
+  }
+}
+
+Automaton::Trace Automaton::explain(const Root& root, std::string_view key,
+                                    std::span<const std::string_view> more_keys,
+                                    std::span<const Header> headers) {
+  trace_.emplace();
+  match(root, key, more_keys, headers);
+  Trace trace = std::exchange(trace_, std::nullopt).value_or(Trace());
+  std::ranges::sort(trace.nodes);
+  return trace;
+}
+
+bool Automaton::has_matched(const Trace& trace, const Root& root, const Pattern& pattern) const {
+  bool matched = false;
+  for_each_leaf(
+      root.node, root.type, pattern,
+      [&](RouteOffset parent, std::string_view word) {
+        return parent == 0 ? 0 : routes_.find(parent, Word(word)).child;
+      },
+      [&](RouteOffset parent, bool is_hash) {
+        const Node& node = routes_.node(parent);
+        return parent == 0 ? 0 : (is_hash ? node.hash : node.star).load(acquire);
+      },
+      [&](RouteOffset leaf) { matched |= std::ranges::binary_search(trace.nodes, leaf); });
+  return matched;
+}
+
+void Automaton::match_key(const Root& root, std::string_view key) {
+  if (root.type == ExchangeType::topic) {
+    match_topic(root.node, key);
+  } else if (const RouteOffset node = routes_.find(root.node, Word(key)).child; node != 0) {
+    collect(node);
+  }
+}
+
+void Automaton::match_headers(RouteOffset root, std::span<const Header> headers) {
+  if (!std::exchange(has_read_headers_, true)) {
+    headers_.clear();
+    for (const Header& header : headers) {
+      headers_.push_back(&header);
+    }
+    std::ranges::sort(headers_, {}, [](const Header* at) { return std::pair(at->name, at); });
+    headers_.erase(std::ranges::unique(headers_, {}, &Header::name).begin(), headers_.end());
+  }
+  const auto enter = [&](RouteOffset node) {
+    if (node != 0) {
+      states_.push_back(node);
+    }
+  };
+  // A state stays in the set, since a binding need not name every header.
+  states_.assign(1, root);
+  for (const Header* header : headers_) {
+    const Word name(header->name);
+    std::optional<std::pair<Word, Word>> value;
+    for (std::size_t index = 0, end = states_.size(); index < end; ++index) {
+      const bool may_lead_on = (routes_.node(states_[index]).words.load(relaxed) & name.bit()) != 0;
+      const RouteOffset named = may_lead_on ? routes_.find(states_[index], name).child : 0;
+      if (named == 0) {
+        continue;
+      }
+      if (!value) {
+        const Comparable comparable(*header);
+        value.emplace(comparable.kind, comparable.text);
+      }
+      enter(routes_.node(named).star.load(acquire));
+      const RouteOffset kind = routes_.find(named, value->first).child;
+      enter(kind == 0 ? 0 : routes_.find(kind, value->second).child);
+    }
+  }
+  for (const RouteOffset state : states_) {
+    collect(state);
+  }
 }
 
 void Automaton::match_topic(RouteOffset root, std::string_view key) {
@@ -134,13 +237,20 @@ void Automaton::enter_hash(const Node& node) {
 void Automaton::collect(RouteOffset node) {
   RouteOffset offset = routes_.node(node).targets.load(acquire);
   lists_ += offset != 0 ? 1 : 0;
+  if (trace_) [[unlikely]] {
+    trace_->nodes.push_back(node);
+  }
   for (; offset != 0; offset = routes_.at<Target>(offset).next.load(acquire)) {
-    const QueueId queue = routes_.at<Target>(offset).queue;
-    if (queues_.empty() || queues_.back() != queue) {
-      queues_.push_back(queue);
-    }
-    if (trace_) [[unlikely]] {
-      trace_->emplace_back(node, queue);
+    const std::uint64_t destination = routes_.at<Target>(offset).destination;
+    if (destination < Target::may_repeat) [[likely]] {
+      if (queues_.size() == earlier_queues_ || queues_.back() != QueueId(destination)) {
+        queues_.push_back(QueueId(destination));
+      }
+    } else if ((destination & Target::is_exchange) != 0) {
+      onward_.push_back(static_cast<RouteOffset>(destination));
+    } else {
+      queues_.push_back(QueueId(destination - Target::may_repeat));
+      ++lists_;
     }
   }
 }

@@ -6,12 +6,13 @@
 // whole. So a daemon that is stopped or killed halfway holds up no reader.
 //
 //   +--------+-------------------------+------------------------------+
-//   | header | edges, open addressing  | nodes and targets, appended  |
+//   | header | edges, open addressing  | all the rest, appended       |
 //   +--------+-------------------------+------------------------------+
 
 #include <cstdint>
 #include <cstring>
 #include <string_view>
+#include <warren/options.hpp>
 
 #define XXH_INLINE_ALL
 #include <xxhash.h>
@@ -35,13 +36,12 @@ struct RoutesHeader {
 /// exchange it is a whole key.
 struct Node {
   RouteOffset parent;
-  std::uint16_t word_bytes;
-  /// For a root, one more than its `ExchangeType`, or 0 if the exchange was deleted.
-  Atomic<std::uint16_t> type;
+  std::uint32_t word_bytes;
   Atomic<RouteOffset> star;
   Atomic<RouteOffset> hash;
   Atomic<RouteOffset> targets;
-  /// For a root, the number of its counter; for a `#` node, its number among those.
+  /// For a root, where its `Declaration` is, or 0 while there is no such exchange. For a `#` node,
+  /// its number among those.
   Atomic<std::uint32_t> number;
   /// A bit for the hash of each literal child's word, which saves most failing look-ups.
   Atomic<std::uint64_t> words;
@@ -51,8 +51,25 @@ struct Node {
   }
 };
 
+/// Never changed: a further declaration writes another.
+struct Declaration {
+  enum class Flag : std::uint8_t { unset, off, on };
+
+  ExchangeType type;
+  Flag durable;
+  Flag auto_delete;
+  Flag internal;
+  std::uint32_t counter;
+  RouteOffset alternate;  ///< Its root, or 0.
+};
+
 struct Target {
-  QueueId queue;
+  static constexpr std::uint64_t is_exchange = std::uint64_t{1} << 63;
+  /// The binding has arguments, so another in this list may have the same queue.
+  static constexpr std::uint64_t may_repeat = std::uint64_t{1} << 62;
+
+  /// A queue's id or an exchange's root, with those flags.
+  std::uint64_t destination;
   Atomic<RouteOffset> next;
   /// The word that points here. Only the daemon reads it.
   RouteOffset link;

@@ -2,6 +2,8 @@
 
 #include <fcntl.h>
 
+#include <boost/container/small_vector.hpp>
+
 #include "shm/fail.hpp"
 
 namespace warren::shm {
@@ -14,6 +16,8 @@ constexpr std::uint64_t edge_bytes(std::uint64_t file_bytes) { return file_bytes
 
 /// A key of dots alone has the most words.
 constexpr std::uint64_t max_change_bytes = (max_name_bytes + 3) * (sizeof(Node) + 8);
+/// The shortest argument, `"":0,`, takes three nodes and a target.
+constexpr std::uint64_t bytes_per_argument_byte = (3 * (sizeof(Node) + 8) + sizeof(Target)) / 5 + 1;
 
 }  // namespace
 
@@ -33,10 +37,12 @@ AutomatonWriter::AutomatonWriter(Board& board, std::uint64_t bytes)
   routes_ = RoutesView(mapping_.data());
 }
 
-bool AutomatonWriter::has_room() const noexcept { return used_ + max_change_bytes <= bytes(); }
+bool AutomatonWriter::has_room(std::size_t argument_bytes) const noexcept {
+  return used_ + max_change_bytes + argument_bytes * bytes_per_argument_byte <= bytes();
+}
 
-bool AutomatonWriter::is_half_empty() const noexcept {
-  return has_room() && 2 * (bytes() - used_) >= bytes() - edge_bytes(bytes());
+bool AutomatonWriter::is_half_empty(std::size_t argument_bytes) const noexcept {
+  return has_room(argument_bytes) && 2 * (bytes() - used_) >= bytes() - edge_bytes(bytes());
 }
 
 void AutomatonWriter::publish() {
@@ -80,31 +86,49 @@ RouteOffset AutomatonWriter::wildcard(RouteOffset parent, bool is_hash) noexcept
   return link.load(relaxed);
 }
 
-void AutomatonWriter::declare(std::string_view exchange, ExchangeType type, std::uint32_t counter) {
-  Node& root = routes_.node(child(0, exchange));
-  root.number.store(counter, relaxed);
-  root.type.store(raw(type) + 1, release);
+void AutomatonWriter::declare(std::string_view exchange, const ExchangeDefinition& definition,
+                              std::uint32_t counter) {
+  using Flag = Declaration::Flag;
+  const auto flag = [](std::optional<bool> option) {
+    return !option ? Flag::unset : *option ? Flag::on : Flag::off;
+  };
+  const auto& [durable, auto_delete, internal, alternate] = definition.options;
+  const RouteOffset offset = allocate(sizeof(Declaration));
+  routes_.at<Declaration>(offset) = {definition.type,   flag(durable),
+                                     flag(auto_delete), flag(internal),
+                                     counter,           alternate ? child(0, *alternate) : 0};
+  routes_.node(child(0, exchange)).number.store(offset, release);
 }
 
 void AutomatonWriter::remove(std::string_view exchange) const {
-  routes_.node(routes_.find(0, Word(exchange)).child).type.store(0, release);
+  routes_.node(routes_.find(0, Word(exchange)).child).number.store(0, release);
 }
 
-RouteOffset AutomatonWriter::bind(std::string_view exchange, std::string_view key, QueueId queue) {
-  RouteOffset node = child(0, exchange);
-  const auto type = ExchangeType(routes_.node(node).type.load(relaxed) - 1);
-  if (type == ExchangeType::direct) {
-    node = child(node, key);
-  } else if (type == ExchangeType::topic) {
-    for_each_word(key, [&](std::string_view word) {
-      node = word == "*" || word == "#" ? wildcard(node, word == "#") : child(node, word);
-    });
+Targets AutomatonWriter::bind(std::string_view exchange, const Pattern& pattern,
+                              const Destination& destination) {
+  const RouteOffset root = child(0, exchange);
+  boost::container::small_vector<RouteOffset, 8> leaves;
+  for_each_leaf(
+      root, routes_.at<Declaration>(routes_.node(root).number.load(relaxed)).type, pattern,
+      [&](RouteOffset parent, std::string_view word) { return child(parent, word); },
+      [&](RouteOffset parent, bool is_hash) { return wildcard(parent, is_hash); },
+      [&](RouteOffset leaf) { leaves.push_back(leaf); });
+  const auto* queue = std::get_if<QueueId>(&destination);
+  const std::uint64_t word =
+      queue != nullptr ? raw(*queue) | (pattern.arguments.empty() ? 0 : Target::may_repeat)
+                       : child(0, std::get<std::string>(destination)) | Target::is_exchange;
+  const Targets targets{static_cast<RouteOffset>(used_), static_cast<std::uint32_t>(leaves.size())};
+  for (const RouteOffset leaf : leaves) {
+    add_target(leaf, word);
   }
+  return targets;
+}
 
+void AutomatonWriter::add_target(RouteOffset node, std::uint64_t destination) noexcept {
   const RouteOffset offset = allocate(sizeof(Target));
   Atomic<RouteOffset>& first = routes_.node(node).targets;
   auto& target = routes_.at<Target>(offset);
-  target.queue = queue;
+  target.destination = destination;
   target.link = node + offsetof(Node, targets);
   const RouteOffset next = first.load(relaxed);
   target.next.store(next, relaxed);
@@ -112,16 +136,16 @@ RouteOffset AutomatonWriter::bind(std::string_view exchange, std::string_view ke
     routes_.at<Target>(next).link = offset + offsetof(Target, next);
   }
   first.store(offset, release);
-  return offset;
 }
 
-void AutomatonWriter::unbind(RouteOffset target) const {
-  // A reader that is at this target still finds the rest of the list from it.
-  const RouteOffset link = routes_.at<Target>(target).link;
-  const RouteOffset next = routes_.at<Target>(target).next.load(relaxed);
-  routes_.at<Atomic<RouteOffset>>(link).store(next, release);
-  if (next != 0) {
-    routes_.at<Target>(next).link = link;
+void AutomatonWriter::unbind(Targets targets) const {
+  for (const Target& target : std::span(&routes_.at<Target>(targets.first), targets.count)) {
+    // A reader that is at this target still finds the rest of the list from it.
+    const RouteOffset next = target.next.load(relaxed);
+    routes_.at<Atomic<RouteOffset>>(target.link).store(next, release);
+    if (next != 0) {
+      routes_.at<Target>(next).link = target.link;
+    }
   }
 }
 

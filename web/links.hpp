@@ -12,7 +12,7 @@ inline std::vector<std::span<const Binding>> links_in(std::span<const Binding> b
   std::vector<std::span<const Binding>> links;
   for (auto first = bindings.begin(); first != bindings.end(); first += std::ssize(links.back())) {
     links.emplace_back(first, std::find_if(first, bindings.end(), [&](const Binding& binding) {
-                         return binding.queue != first->queue ||
+                         return binding.destination != first->destination ||
                                 binding.exchange != first->exchange;
                        }));
   }

@@ -59,7 +59,7 @@ json links_of(const std::vector<Binding>& bindings) {
   json links = json::array();
   for (const std::span<const Binding> link : links_in(bindings)) {
     json& row =
-        links.emplace_back(json{label(link[0].exchange), label(link[0].queue), link.size()});
+        links.emplace_back(json{label(link[0].exchange), label(link[0].destination), link.size()});
     for (const Binding& binding : link.first(std::min(link.size(), keys_shown))) {
       row.push_back(label(binding.key));
     }

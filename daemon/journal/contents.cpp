@@ -166,7 +166,9 @@ void Contents::apply(Change change) {
     }
     removed_.insert(id);
   };
-  if (change.tag == Tag::declare) {
+  if (change.is_of_exchange()) {
+    exchanges_.apply(change);
+  } else if (change.tag == Tag::declare) {
     // A removal comes at the end of its sweep, and so may follow the next use of its name.
     if (const auto old = ids_.find(change.name); old != ids_.end() && old->second != change.queue) {
       remove(old->second);
@@ -178,10 +180,8 @@ void Contents::apply(Change change) {
     queue.options = std::move(change.options);
   } else if (change.tag == Tag::remove) {
     remove(change.queue);
-  } else if (StoredQueue* queue = find(change.queue); queue != nullptr && change.tag == Tag::bind) {
-    queue->bindings.insert(std::move(change.binding));
-  } else if (queue != nullptr) {
-    queue->bindings.erase(change.binding);
+  } else if (StoredQueue* queue = find(change.queue)) {
+    queue->bindings.apply(change.tag == Tag::bind, change.binding);
   }
 }
 

@@ -10,6 +10,7 @@
 #include <vector>
 
 #include "daemon/journal/entries.hpp"
+#include "daemon/journal/stored_exchanges.hpp"
 
 namespace warren::journal {
 
@@ -22,7 +23,7 @@ struct StoredQueue {
 
   std::string name;
   QueueOptions options;
-  std::set<StoredBinding> bindings;
+  StoredBindings bindings;
   std::vector<Run> runs;
   /// For each lane, from the first number of a range of acked messages to its end.
   std::map<std::uint64_t, std::map<std::uint64_t, std::uint64_t>> acked;
@@ -46,6 +47,7 @@ class Contents {
   Contents(std::string_view file, std::string path, Damage damage);
 
   const std::map<shm::QueueId, StoredQueue>& queues() const noexcept { return queues_; }
+  const StoredExchanges& exchanges() const noexcept { return exchanges_; }
   /// The offsets at which each skipped part starts and ends.
   const std::vector<std::pair<std::uint64_t, std::uint64_t>>& skipped() const noexcept {
     return skipped_;
@@ -74,6 +76,7 @@ class Contents {
   std::map<shm::QueueId, StoredQueue> queues_;
   std::map<std::string, shm::QueueId> ids_;
   std::set<shm::QueueId> removed_;
+  StoredExchanges exchanges_;
   std::vector<std::pair<std::uint64_t, std::uint64_t>> skipped_;
 };
 

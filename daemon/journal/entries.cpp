@@ -1,5 +1,6 @@
 #include "daemon/journal/entries.hpp"
 
+#include "client/exchange_options.hpp"
 #include "client/queue_options.hpp"
 #include "shm/fail.hpp"
 
@@ -16,6 +17,24 @@ constexpr unsigned may_drop = 4;
 
 /// A writer keeps no more memory than this between frames.
 constexpr std::size_t kept_bytes = std::size_t{1} << 20;
+
+template <class Visit>
+void for_each_option_of(const QueueOptions&, const Visit& visit) {
+  detail::for_each_option(visit);
+}
+template <class Visit>
+void for_each_option_of(const ExchangeOptions&, const Visit& visit) {
+  detail::for_each_exchange_option(visit);
+}
+
+template <class Field>
+std::size_t text_bytes(const Field& field) {
+  if constexpr (std::is_convertible_v<Field, std::string_view>) {
+    return field.size();
+  } else {
+    return 0;
+  }
+}
 
 }  // namespace
 
@@ -35,18 +54,19 @@ std::span<char> EntryWriter::frame(std::size_t padding) {
 
 template <class... Fields>
 void EntryWriter::append(const Fields&... fields) {
-  char* at = room(max_fields_bytes + sizeof...(fields) * shm::max_name_bytes);
+  char* at = room(max_fields_bytes + (text_bytes(fields) + ...));
   ((at = put(at, fields)), ...);
   used_ = at - bytes_.data();
   next_ = {};
 }
 
-void EntryWriter::add_options(const QueueOptions& options) {
+template <class Options>
+void EntryWriter::add_options(const Options& options) {
   std::uint64_t count = 0;
-  detail::for_each_option([&](const char*, auto member) { count += options.*member ? 1 : 0; });
+  for_each_option_of(options, [&](const char*, auto member) { count += options.*member ? 1 : 0; });
   append(count);
-  detail::for_each_option(
-      [&]<class T>(std::string_view name, std::optional<T> QueueOptions::* member) {
+  for_each_option_of(
+      options, [&]<class T>(std::string_view name, std::optional<T> Options::* member) {
         if (const std::optional<T>& value = options.*member) {
           append(name);
           if constexpr (std::is_same_v<T, DeadLetter>) {
@@ -59,7 +79,6 @@ void EntryWriter::add_options(const QueueOptions& options) {
           } else if constexpr (std::is_same_v<T, Timeout>) {
             append(static_cast<std::uint64_t>(value->value_or({}).count()));
           } else if constexpr (std::is_same_v<T, std::string>) {
-            room(max_fields_bytes + shm::max_name_bytes + value->size());
             append(*value);
           } else {
             append(static_cast<std::uint64_t>(*value));
@@ -69,12 +88,20 @@ void EntryWriter::add_options(const QueueOptions& options) {
 }
 
 void EntryWriter::add(const Change& change) {
-  append(change.tag, raw(change.queue));
+  if (change.is_of_exchange()) {
+    append(change.tag, change.name);
+  } else {
+    append(change.tag, raw(change.queue));
+  }
   if (change.tag == Tag::declare) {
     append(change.name);
     add_options(change.options);
-  } else if (change.tag != Tag::remove) {
-    append(change.binding.exchange, shm::raw(change.binding.type), change.binding.key);
+  } else if (change.tag == Tag::declare_exchange) {
+    append(shm::raw(change.definition.type));
+    add_options(change.definition.options);
+  } else if (change.tag != Tag::remove && change.tag != Tag::remove_exchange) {
+    const auto& [exchange, key, type, arguments] = change.binding;
+    append(exchange, shm::raw(type), key, arguments);
   }
 }
 
@@ -115,19 +142,20 @@ std::string_view EntryReader::text() {
 
 Tag EntryReader::tag() {
   const std::uint64_t tag = number();
-  if (tag < shm::raw(Tag::declare) || tag > shm::raw(Tag::acks)) {
+  if (tag < shm::raw(Tag::declare) || tag > shm::raw(Tag::unbind_exchange)) {
     fail_malformed();
   }
   return Tag(tag);
 }
 
-QueueOptions EntryReader::options() {
-  QueueOptions options;
+template <class Options>
+Options EntryReader::options() {
+  Options options;
   for (std::uint64_t left = number(); left > 0; --left) {
     const std::string_view wanted = text();
     bool known = false;
-    detail::for_each_option([&]<class T>(std::string_view name,
-                                         std::optional<T> QueueOptions::* member) {
+    for_each_option_of(options, [&]<class T>(std::string_view name,
+                                             std::optional<T> Options::* member) {
       if (name != wanted) {
         return;
       }
@@ -155,14 +183,23 @@ QueueOptions EntryReader::options() {
 }
 
 Change EntryReader::change(Tag tag) {
-  Change change{tag, shm::QueueId(number())};
+  Change change{tag};
+  if (change.is_of_exchange()) {
+    change.name = text();
+  } else {
+    change.queue = shm::QueueId(number());
+  }
   if (tag == Tag::declare) {
     change.name = text();
-    change.options = options();
-  } else if (tag != Tag::remove) {
+    change.options = options<QueueOptions>();
+  } else if (tag == Tag::declare_exchange) {
+    change.definition.type = ExchangeType(number());
+    change.definition.options = options<ExchangeOptions>();
+  } else if (tag != Tag::remove && tag != Tag::remove_exchange) {
     change.binding.exchange = text();
     change.binding.type = ExchangeType(number());
     change.binding.key = text();
+    change.binding.arguments = text();
   }
   return change;
 }

@@ -92,7 +92,8 @@ class EntryWriter {
   /// Any entry but a message ends a run.
   template <class... Fields>
   void append(const Fields&... fields);
-  void add_options(const QueueOptions& options);
+  template <class Options>
+  void add_options(const Options& options);
 
   boost::container::vector<char> bytes_;
   std::size_t used_ = 0;
@@ -117,7 +118,8 @@ class EntryReader {
  private:
   std::uint64_t number();
   std::string_view text();
-  QueueOptions options();
+  template <class Options>
+  Options options();
 
   std::string_view rest_;
 };

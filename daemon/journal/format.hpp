@@ -14,7 +14,7 @@
 #include <cstdint>
 #include <string>
 #include <string_view>
-#include <warren/options.hpp>
+#include <warren/info.hpp>
 
 #include "shm/limits.hpp"
 
@@ -57,11 +57,15 @@ std::uint64_t frame_sum(std::string_view frame, std::uint64_t salt, std::uint64_
 enum class Tag : std::uint8_t {
   declare = 1,  ///< queue, name, count of options, and each option's name and value
   remove,       ///< queue
-  bind,         ///< queue, exchange, its type, key
+  bind,         ///< queue, exchange, its type, key, arguments
   unbind,       ///< the same
   run,          ///< queue, lane, first number, turn: the messages that follow are numbered from it
   message,      ///< parts, expiry if flagged, envelope if flagged, body
   acks,         ///< queue, lane, first number, count
+  declare_exchange,  ///< name, type, and options as for a queue
+  remove_exchange,   ///< name
+  bind_exchange,     ///< the destination's name, and then as for `bind`
+  unbind_exchange,   ///< the same
 };
 
 /// The flags of a message.
@@ -76,17 +80,21 @@ struct StoredBinding {
   std::string exchange;
   std::string key;
   ExchangeType type = ExchangeType::direct;
+  std::string arguments{};
 
   auto operator<=>(const StoredBinding&) const = default;
 };
 
-/// An entry of one of the first four kinds.
+/// An entry that is not about messages.
 struct Change {
   Tag tag = Tag::declare;
   shm::QueueId queue{};
   std::string name{};
   QueueOptions options{};
   StoredBinding binding{};
+  ExchangeDefinition definition{};
+
+  bool is_of_exchange() const noexcept { return tag >= Tag::declare_exchange; }
 };
 
 }  // namespace warren::journal

@@ -33,17 +33,33 @@ shm::Mapping map_journal(const shm::File& file, const std::string& path) {
   return mapping;
 }
 
-void restore_bindings(const StoredQueue& stored, shm::QueueId id, const Requester& request) {
-  for (const auto& [exchange, key, type] : stored.bindings) {
-    try {
-      request({.verb = Verb::declare_exchange, .exchange = exchange, .type = type});
-    } catch (const Error& error) {
-      // A salvage may have missed the exchange's deletion.
-      if (error.code() != Errc::conflict) {
-        throw;
-      }
-    }
-    request({.verb = Verb::bind, .queue = id, .exchange = exchange, .key = key});
+/// `to` names the destination.
+void restore_bindings(const StoredBindings& bindings, detail::Request to,
+                      const Requester& request) {
+  to.verb = Verb::bind;
+  for (const StoredBinding& binding : bindings) {
+    to.exchange = binding.exchange;
+    to.key = binding.key;
+    to.arguments = binding.arguments;
+    request(to);
+  }
+}
+
+void restore_exchanges(const Contents& contents, const Requester& request) {
+  std::vector<const StoredBindings*> of_queues;
+  of_queues.reserve(contents.queues().size());
+  for (const auto& [id, queue] : contents.queues()) {
+    of_queues.push_back(&queue.bindings);
+  }
+  const auto exchanges = contents.exchanges().needed(of_queues);
+  for (const auto& [name, exchange] : exchanges) {
+    request({.verb = Verb::declare_exchange,
+             .exchange = name,
+             .type = exchange.definition.type,
+             .exchange_options = exchange.definition.options});
+  }
+  for (const auto& [name, exchange] : exchanges) {
+    restore_bindings(exchange.bindings, {.destination = name}, request);
   }
 }
 
@@ -90,11 +106,12 @@ void replay(const DataDirectory& data, Contents::Damage damage, shm::Board& boar
   const shm::Mapping mapping = map_journal(file, data.journal());
   const std::string_view bytes(reinterpret_cast<const char*>(mapping.data()), mapping.size());
   const Contents contents(bytes, data.journal(), damage);
+  restore_exchanges(contents, request);
   std::uint64_t messages = 0;
   for (const auto& [old_id, stored] : contents.queues()) {
     const auto id = shm::QueueId(
         request({.verb = Verb::declare_queue, .name = stored.name, .options = stored.options}).id);
-    restore_bindings(stored, id, request);
+    restore_bindings(stored.bindings, {.queue = id}, request);
     messages += restore_messages(stored, board, id);
   }
   for (const auto& [from, to] : contents.skipped()) {

@@ -13,8 +13,8 @@ namespace warren::journal {
 /// Carries out a request as if a client had sent it.
 using Requester = std::function<detail::Response(const detail::Request&)>;
 
-/// Brings the journal's queues, bindings and messages into a new broker. It leaves the journal as
-/// it is, also if it throws.
+/// Brings the journal's exchanges, queues, bindings and messages into a new broker. It leaves the
+/// journal as it is, also if it throws.
 void replay(const DataDirectory& data, Contents::Damage damage, shm::Board& board,
             const Requester& request, const daemon::Log& log);
 

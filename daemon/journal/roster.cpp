@@ -15,10 +15,6 @@ constexpr shm::Duration quiet_after = 200ms;
 constexpr shm::Duration last_look_after = 5ms;
 constexpr std::uint64_t declaration_bytes = 1024;
 
-std::uint64_t bytes_of(const StoredBinding& binding) {
-  return 16 + binding.exchange.size() + binding.key.size();
-}
-
 }  // namespace
 
 Roster::Roster(shm::Board& board, const daemon::Log& log)
@@ -33,6 +29,10 @@ void Roster::post(Change change) {
 void Roster::ring() const { board_.ring(shm::journal_bell, shm::Board::local_hint, false); }
 
 void Roster::apply(const Change& change) {
+  if (change.is_of_exchange()) {
+    exchanges_.apply(change);
+    return;
+  }
   if (change.tag == Tag::declare) {
     const auto [queue, is_new] = queues_.try_emplace(change.queue);
     queue->second.declaration = change;
@@ -43,16 +43,12 @@ void Roster::apply(const Change& change) {
     return;
   }
   Queue& queue = queues_.at(change.queue);
-  if (change.tag == Tag::bind) {
-    description_bytes_ +=
-        queue.bindings.insert(change.binding).second ? bytes_of(change.binding) : 0;
-  } else if (change.tag == Tag::unbind) {
-    description_bytes_ -= queue.bindings.erase(change.binding) * bytes_of(change.binding);
+  description_bytes_ -= queue.bindings.bytes();
+  if (change.tag != Tag::remove) {
+    queue.bindings.apply(change.tag == Tag::bind, change.binding);
+    description_bytes_ += queue.bindings.bytes();
   } else {
     description_bytes_ -= declaration_bytes;
-    for (const StoredBinding& binding : queue.bindings) {
-      description_bytes_ -= bytes_of(binding);
-    }
     hot_.erase(change.queue);
     unmapped_.erase(change.queue);
     queues_.erase(change.queue);
@@ -61,7 +57,7 @@ void Roster::apply(const Change& change) {
 
 void Roster::read_changes(const OnChange& on_change) {
   for (Change change; posted_.try_dequeue_from_producer(token_, change);) {
-    if (change.tag == Tag::declare || queues_.contains(change.queue)) {
+    if (change.is_of_exchange() || change.tag == Tag::declare || queues_.contains(change.queue)) {
       apply(change);
       on_change(change);
     }
@@ -107,6 +103,7 @@ void Roster::refresh(const OnChange& on_change) {
 }
 
 void Roster::describe(const OnChange& visit) const {
+  exchanges_.describe(visit);
   for (const auto& [id, queue] : queues_) {
     visit(queue.declaration);
     for (const StoredBinding& binding : queue.bindings) {

@@ -8,7 +8,7 @@
 #include <set>
 #include <vector>
 
-#include "daemon/journal/format.hpp"
+#include "daemon/journal/stored_exchanges.hpp"
 #include "daemon/log.hpp"
 #include "shm/doorbell.hpp"
 #include "shm/sleepers.hpp"
@@ -21,7 +21,7 @@ class Roster {
  public:
   struct Queue {
     Change declaration;
-    std::set<StoredBinding> bindings;
+    StoredBindings bindings;
     std::unique_ptr<shm::Segment> segment;
     shm::Mark mark{0};
     /// When it last changed, or got its mark.
@@ -45,7 +45,9 @@ class Roster {
   /// Calls `visit` with changes that would declare everything.
   void describe(const OnChange& visit) const;
   /// About how long those are.
-  std::uint64_t description_bytes() const noexcept { return description_bytes_; }
+  std::uint64_t description_bytes() const noexcept {
+    return description_bytes_ + exchanges_.bytes();
+  }
 
   bool has_hot() const noexcept { return !hot_.empty(); }
   void heat_all();
@@ -72,6 +74,7 @@ class Roster {
   std::map<shm::QueueId, Queue> queues_;
   std::map<shm::QueueId, Queue*> hot_;
   std::set<shm::QueueId> unmapped_;
+  StoredExchanges exchanges_;
   std::uint64_t description_bytes_ = 0;
   bool requested_ = false;
   bool rung_ = false;

@@ -7,6 +7,7 @@
 #include <memory>
 #include <string>
 #include <string_view>
+#include <vector>
 #include <warren/warren.hpp>
 
 namespace warren {
@@ -35,6 +36,8 @@ struct BrokerOptions {
   /// Called by the constructor, to declare things before any other process is served. What it
   /// throws stops the broker.
   std::function<void(const Client&)> prepare{};
+  /// The URLs at which this process also serves, for `Client::status` to show.
+  std::vector<std::string> listeners{};
 };
 
 /// The daemon, on a thread of this process. It serves from construction to destruction, and leaves

@@ -32,12 +32,17 @@ class Client {
   /// Deletes a queue without attaching to it, and so a damaged one too.
   void remove_queue(std::string_view name) const;
 
-  /// These declare an exchange.
-  Exchange direct(std::string_view name) const;
-  Exchange topic(std::string_view name) const;
-  Fanout fanout(std::string_view name) const;
+  /// These declare an exchange: they create it, or check the type and options against it.
+  Exchange direct(std::string_view name, const ExchangeOptions& options = {}) const;
+  Exchange topic(std::string_view name, const ExchangeOptions& options = {}) const;
+  Fanout fanout(std::string_view name, const ExchangeOptions& options = {}) const;
+  Exchange headers(std::string_view name, const ExchangeOptions& options = {}) const;
+  Exchange exchange(std::string_view name, ExchangeType type,
+                    const ExchangeOptions& options = {}) const;
   /// Attaches to an exchange and never creates it. "" routes by queue name.
   Exchange exchange(std::string_view name) const;
+  /// Empty if there is no such exchange. One look-up in shared memory, so it needs no daemon.
+  std::optional<ExchangeDefinition> find_exchange(std::string_view name) const;
 
   /// One wait for many queues, which take turns.
   Consumer consumer(const std::vector<Queue>& queues, const ConsumeOptions& options = {}) const;
@@ -66,7 +71,7 @@ class Client {
   /// Listings, sorted by name; with a name, only that one, which must exist.
   std::vector<QueueInfo> queues(std::optional<std::string_view> name = {}) const;
   std::vector<ExchangeInfo> exchanges(std::optional<std::string_view> name = {}) const;
-  /// The bindings of every exchange but "", sorted by exchange, queue and key.
+  /// The bindings of every exchange but "", sorted by exchange, kind, destination and key.
   std::vector<Binding> bindings() const;
   BrokerStatus status() const;
 

@@ -7,6 +7,7 @@
 #include <string_view>
 #include <type_traits>
 #include <utility>
+#include <vector>
 #include <warren/bytes.hpp>
 #include <warren/options.hpp>
 
@@ -64,12 +65,14 @@ class Delivery {
 
   /// The routing key; the queue's name for a message published straight to a queue.
   std::string_view key() const;
+  std::vector<std::string_view> more_keys() const;
   std::string_view exchange() const;
   std::string_view queue() const;
   std::string_view correlation_id() const;
   std::string_view reply_to() const;
   std::string_view content_type() const;
   std::optional<std::uint8_t> priority() const;
+  /// The text of the first header of that name, whatever its type.
   std::optional<std::string_view> header(std::string_view name) const;
   Headers headers() const;
 

@@ -4,6 +4,7 @@
 #include <initializer_list>
 #include <memory>
 #include <ranges>
+#include <span>
 #include <string>
 #include <string_view>
 #include <utility>
@@ -47,13 +48,28 @@ class Exchange {
 
   /// A private queue, already bound with each key.
   Queue subscribe(const Keys& keys, const QueueOptions& options = {}) const;
+  /// The same for a headers exchange.
+  Queue subscribe(Match match, const Headers& headers, const QueueOptions& options = {}) const;
+
+  /// Has this exchange route what `source` matches to it, in the forms of `Queue::bind`. Cycles are
+  /// allowed, and a queue gets one copy however many ways lead to it.
+  Exchange bind(const Exchange& source, std::string_view key, const Headers& arguments = {}) const;
+  Exchange bind(const Exchange& source, Match match, const Headers& headers) const;
+  Exchange bind(const Fanout& source) const;
+  Exchange unbind(const Exchange& source, std::string_view key,
+                  const Headers& arguments = {}) const;
+  Exchange unbind(const Exchange& source, Match match, const Headers& headers) const;
+  Exchange unbind(const Fanout& source) const;
 
   const std::string& name() const;
   ExchangeType type() const;
-  /// The names of the queues that `key` would reach, sorted. It sends nothing.
-  std::vector<std::string> route(std::string_view key) const;
-  /// Deletes the exchange with its bindings.
+  /// The names of the queues that such a message would reach, sorted. It sends nothing.
+  std::vector<std::string> route(std::string_view key, const Headers& headers = {},
+                                 std::span<const std::string_view> more_keys = {}) const;
+  /// Deletes the exchange, with the bindings from it and to it.
   void remove() const;
+  /// The same, unless it is the source of a binding. Returns whether the exchange is gone.
+  bool remove_if_unused() const;
 
  private:
   detail::ExchangeHandle& handle() const;

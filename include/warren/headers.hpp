@@ -5,19 +5,14 @@
 #include <initializer_list>
 #include <ranges>
 #include <string_view>
+#include <type_traits>
 #include <vector>
+#include <warren/value.hpp>
 
 namespace warren {
 
-struct Header {
-  std::string_view name;
-  std::string_view value;
-
-  bool operator==(const Header&) const = default;
-};
-
-/// A list of headers, made from braces or from any range of pairs. It views their text, and
-/// allocates only for more than eight.
+/// A list of headers, made from braces or from any range of headers or pairs, such as a `Table`. It
+/// views their text, and allocates only for more than eight.
 class Headers {
  public:
   Headers() noexcept = default;
@@ -49,8 +44,15 @@ class Headers {
  private:
   template <class Range>
   void append(const Range& headers) {
-    for (const auto& [name, value] : headers) {
-      push_back({name, value});
+    for (const auto& header : headers) {
+      if constexpr (std::is_same_v<decltype(header), const Header&>) {
+        push_back(header);
+      } else if constexpr (const auto& [name, value] = header;
+                           std::is_same_v<std::remove_cvref_t<decltype(value)>, Value>) {
+        push_back(value.named(name));
+      } else {
+        push_back({name, value});
+      }
     }
   }
 

@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <filesystem>
+#include <optional>
 #include <string>
 #include <utility>
 #include <vector>
@@ -43,9 +44,11 @@ struct Message {
   std::string correlation_id;
   std::string reply_to;
   std::string content_type;
-  std::vector<std::pair<std::string, std::string>> headers;
+  Table headers;
   bool redelivered = false;
   unsigned attempt = 1;
+  std::optional<std::uint8_t> priority{};
+  std::vector<std::string> more_keys{};
 };
 
 struct QueueInfo {
@@ -55,11 +58,28 @@ struct QueueInfo {
 };
 
 struct Binding {
+  /// What the destination is.
+  enum class Kind : std::uint8_t {
+    queue,
+    exchange,
+    alternate,  ///< No binding, but a step that `Inspector::explain` shows.
+  };
+
   std::string exchange;
-  std::string queue;
+  std::string destination;
   std::string key;
+  Kind kind = Kind::queue;
+  Table arguments{};  ///< Sorted by name.
 
   bool operator==(const Binding&) const = default;
+};
+
+/// What an exchange was declared as.
+struct ExchangeDefinition {
+  ExchangeType type = ExchangeType::direct;
+  ExchangeOptions options{};  ///< Those that some declaration has set.
+
+  bool operator==(const ExchangeDefinition&) const = default;
 };
 
 struct ExchangeInfo {
@@ -67,6 +87,7 @@ struct ExchangeInfo {
   ExchangeType type = ExchangeType::direct;
   std::uint64_t bindings = 0;
   std::uint64_t unroutable = 0;  ///< Publishes that matched no queue.
+  ExchangeOptions options{};     ///< Those that some declaration has set.
 };
 
 struct BrokerStatus {
@@ -80,6 +101,8 @@ struct BrokerStatus {
   std::uint64_t memory_bytes = 0;  ///< What the queues' files take.
   std::uint64_t memory_limit = 0;
   std::string data{};  ///< The journal's directory, as the daemon sees it.
+  /// The URLs at which the daemon also serves.
+  std::vector<std::string> listeners{};
 };
 
 }  // namespace warren

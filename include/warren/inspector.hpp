@@ -5,6 +5,7 @@
 #include <filesystem>
 #include <memory>
 #include <optional>
+#include <span>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -64,10 +65,13 @@ class Inspector {
 
   /// With a name, it reads no queue but that one.
   Snapshot look(std::optional<std::string_view> queue = {});
-  /// The bindings of every exchange but "", sorted by exchange, queue and key.
+  /// The bindings of every exchange but "", sorted by exchange, kind, destination and key.
   std::vector<Binding> bindings();
-  /// The bindings that a message with `key` would follow, sorted by queue and key.
-  std::vector<Binding> explain(std::string_view exchange, std::string_view key);
+  /// The bindings and alternates that such a message would follow. They come by exchange, in the
+  /// order in which the message reaches those, and then sorted as above.
+  std::vector<Binding> explain(std::string_view exchange, std::string_view key,
+                               const Headers& headers = {},
+                               std::span<const std::string_view> more_keys = {});
 
  private:
   class View;

@@ -42,6 +42,12 @@ enum class Ack : std::uint8_t {
 
 enum class ExchangeType : std::uint8_t { direct, fanout, topic, headers };
 
+/// Which of a binding's headers a message must have, under a headers exchange. Names that start
+/// with `x-` count only in the last two.
+enum class Match : std::uint8_t { all, any, all_with_x, any_with_x };
+
+/// As the argument `x-match` has it, such as "all-with-x".
+std::string_view to_string(Match match) noexcept;
 std::string_view to_string(Overflow overflow) noexcept;
 std::string_view to_string(ExchangeType type) noexcept;
 
@@ -138,7 +144,7 @@ struct ExchangeOptions {
   std::optional<bool> durable{};
   /// The exchange goes with its last binding.
   std::optional<bool> auto_delete{};
-  /// Only other exchanges route to it.
+  /// Only other exchanges and dead letters reach it; a publish is `Errc::denied`.
   std::optional<bool> internal{};
   /// The exchange that gets the messages which match none of this one's bindings.
   std::optional<std::string> alternate{};
@@ -175,7 +181,7 @@ struct PublishOptions {
   bool skip_full = false;
   /// Matters in a queue with `max_priority`, where none ranks as 0.
   std::optional<std::uint8_t> priority{};
-  /// Further routing keys. A queue that several of them reach gets one copy.
+  /// Further routing keys, for an exchange. A queue that several of them reach gets one copy.
   std::span<const std::string_view> more_keys{};
   /// Like `skip_full`, but only for a queue whose overflow policy refuses the message at a cap.
   bool skip_refused = false;

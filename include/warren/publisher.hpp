@@ -42,6 +42,20 @@ class Loan {
   detail::Lent* lent_ = nullptr;
 };
 
+/// What became of a message that was offered.
+struct Receipt {
+  /// The queues that the message was for; 0 means that it is unroutable.
+  std::size_t matched = 0;
+  /// Those that have it. The others were full, and skipped.
+  std::size_t reached = 0;
+  /// Whether one that has it is durable, so that `confirm` has something to wait for.
+  bool durable = false;
+  /// A queue had no room and could not be skipped, so none has it.
+  bool blocked = false;
+  /// The names of those that have it. They last until the publisher's next call.
+  std::span<const std::string_view> queues{};
+};
+
 /// The fast way to publish. Move-only, and for one thread at a time. The forms with a key are for
 /// a publisher of an exchange; those without use the key that it was made with.
 class Publisher {
@@ -70,6 +84,15 @@ class Publisher {
   Errc try_publish(Bytes body, const PublishOptions& options) noexcept;
   Errc try_publish(std::string_view key, Bytes body) noexcept;
   Errc try_publish(std::string_view key, Bytes body, const PublishOptions& options) noexcept;
+
+  /// Like `publish`, but never waits, and a full queue is no error.
+  Receipt offer(Bytes body, const PublishOptions& options = {});
+  Receipt offer(std::string_view key, Bytes body, const PublishOptions& options = {});
+
+  /// The same, to the named queues whatever is bound now, such as those that `Exchange::route`
+  /// gave earlier. If one is gone, that is `Errc::not_found` and none gets the message.
+  Receipt offer_to(std::span<const std::string_view> queues, std::string_view key, Bytes body,
+                   const PublishOptions& options = {});
 
   /// Waits for room as `publish` does.
   Loan loan(std::size_t size);

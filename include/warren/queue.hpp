@@ -68,10 +68,14 @@ class Queue {
   }
   Caller caller() const;
 
-  /// Binding twice, and unbinding what is not bound, change nothing.
-  Queue bind(const Exchange& exchange, std::string_view key) const;
+  /// Binding twice, and unbinding what is not bound, change nothing. Bindings that differ in their
+  /// arguments, other than in order, are different ones. Only a headers exchange reads those.
+  Queue bind(const Exchange& exchange, std::string_view key, const Headers& arguments = {}) const;
+  /// For a headers exchange: the empty key, with `headers` and `x-match` as the arguments.
+  Queue bind(const Exchange& exchange, Match match, const Headers& headers) const;
   Queue bind(const Fanout& fanout) const;
-  Queue unbind(const Exchange& exchange, std::string_view key) const;
+  Queue unbind(const Exchange& exchange, std::string_view key, const Headers& arguments = {}) const;
+  Queue unbind(const Exchange& exchange, Match match, const Headers& headers) const;
   Queue unbind(const Fanout& fanout) const;
 
   const std::string& name() const;

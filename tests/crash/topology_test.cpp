@@ -60,7 +60,7 @@ std::string describe(const Theatre& theatre) {
     }
   }
   for (const Binding& binding : theatre.mq.bindings()) {
-    text += fmt::format("binding {} {} {}\n", binding.exchange, binding.queue, binding.key);
+    text += fmt::format("binding {} {} {}\n", binding.exchange, binding.destination, binding.key);
   }
   return text + fmt::format("{} files\n", entries_in(theatre.daemon.dir() / "queues"));
 }

@@ -171,7 +171,7 @@ TEST(EntryCodec, ReadsNoPartOfAnEntryAsAWholeOne) {
 TEST(EntryCodec, RefusesUnknownTagsAndOptionsAndEndlessNumbers) {
   using namespace std::string_literals;
   for (const std::string& bytes :
-       {"\0"s, "\10"s, "\1\1\1q\1\3new\1"s, "\2" + std::string(11, '\x80')}) {
+       {"\0"s, "\14"s, "\1\1\1q\1\3new\1"s, "\2" + std::string(11, '\x80')}) {
     EXPECT_ERROR(read_all(bytes), Errc::storage, "malformed");
   }
 }
