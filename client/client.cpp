@@ -6,6 +6,7 @@
 #include "client/exchange_options.hpp"
 #include "client/queue_options.hpp"
 #include "client/router.hpp"
+#include "shm/precedence.hpp"
 
 namespace warren {
 
@@ -50,6 +51,7 @@ Queue ClientHandle::queue(Verb verb, std::string_view name, const QueueOptions& 
     const shm::Segment& queue = known->second->segment();
     if (!queue.deleted() && !session_->board().retired() && options.exclusive != true &&
         (options == QueueOptions() || is_stated_in(options, queue.options()))) {
+      shm::mark_used(queue);
       return Queue(known->second);
     }
     queues_.erase(known);

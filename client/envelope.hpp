@@ -32,7 +32,6 @@ inline constexpr Header failure_header{"x-warren-error", "remote"};
 
 /// The headers that say why a message is a dead letter.
 inline constexpr std::string_view dead_prefix = "x-dead-";
-inline constexpr std::string_view dead_queue_header = "x-dead-queue";
 
 inline bool has_properties(const PublishOptions& options) noexcept {
   return (options.correlation_id.size() | options.reply_to.size() | options.content_type.size() |

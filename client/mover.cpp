@@ -2,6 +2,7 @@
 
 #include <map>
 
+#include "client/death_history.hpp"
 #include "client/sender.hpp"
 #include "shm/census.hpp"
 #include "shm/fail.hpp"
@@ -15,7 +16,7 @@ class Mover {
   Mover(const Attachment& from, const Attachment* to) : from_(from), to_(to) {}
 
   void move(const Delivery& message) {
-    const Bytes envelope = envelope_.moved(Source::envelope_bytes(message), message.queue(), {});
+    const Bytes envelope = revive(envelope_, Source::envelope_bytes(message), message.queue());
     // A repeat stays marked as one.
     const shm::Draft draft{.body = message.bytes(),
                            .envelope = envelope,
@@ -33,7 +34,7 @@ class Mover {
  private:
   std::string_view target_of(const Delivery& message) const {
     const auto name = to_ != nullptr ? std::optional<std::string_view>(to_->queue->name())
-                                     : message.header(dead_queue_header);
+                                     : message.header(last_death_queue_header);
     if (!name) {
       fail(Errc::invalid_argument,
            "a message in queue {:?} is not a dead letter, so it has no queue to go back to; name "

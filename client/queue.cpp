@@ -6,6 +6,7 @@
 #include "client/queue_handle.hpp"
 #include "client/requester.hpp"
 #include "shm/census.hpp"
+#include "shm/expiry.hpp"
 #include "shm/fail.hpp"
 
 namespace warren {
@@ -64,6 +65,9 @@ Delivery QueueHandle::get(Ack ack) {
   shm::mark_used(segment());
   const bool taken = source->try_claim(delivery);
   source->reader().rest();
+  if (taken) {
+    shm::rewatch_expiry(segment());
+  }
   if (!taken && source->reader().deleted()) {
     shm::fail_deleted(segment().name());
   }

@@ -165,7 +165,7 @@ shm::Time Caretaker::step(shm::Time now) {
     }
     tidy_at_ = watched_.empty() && !has_buffers_ ? shm::never : tidy_at_;
   }
-  shm::Time next = std::min(tidy_at_, relieve_at_);
+  shm::Time next = std::min({tidy_at_, relieve_at_, queues_.remove_unused(now)});
   for (auto entry = woken_.begin(); entry != woken_.end();) {
     Checks& checks = entry->second;
     if (now >= checks.next) {

@@ -1,11 +1,9 @@
 #include "daemon/dead_letters.hpp"
 
-#include "client/envelope.hpp"
-#include "client/fan_out.hpp"
-#include "client/queue_options.hpp"
-#include "shm/automaton.hpp"
+#include <deque>
+
+#include "daemon/carrier.hpp"
 #include "shm/dead_letter.hpp"
-#include "shm/survey.hpp"
 
 namespace warren::daemon {
 
@@ -13,134 +11,105 @@ namespace {
 
 /// About how much is moved at a time, counting a little for each message.
 constexpr std::size_t move_bytes = std::size_t{4} << 20;
-constexpr std::size_t message_overhead_bytes = 1024;
+constexpr std::size_t message_overhead_bytes = 2048;
 
-class Carrier {
+/// The dead records of one lane, a block at a time.
+struct Strand {
+  std::deque<shm::ChunkView> blocks;
+  /// Those of the first block.
+  std::optional<shm::DeadRecords> dead;
+  std::size_t copied = 0;
+
+  bool has_next() const { return dead && copied < dead->records().size(); }
+  const shm::Claim& next() const { return dead->records()[copied]; }
+};
+
+/// Moves dead records in the order in which they were published.
+class Procession {
  public:
-  Carrier(shm::Segment& queue, const Topology::Queue& declared, QueueStore& queues)
-      : queue_(queue),
-        declared_(declared),
-        queues_(queues),
-        extents_(queue),
-        routes_(queue.board()) {}
-
-  /// Returns the size of the body, and throws if it cannot be delivered now.
-  std::size_t copy(const shm::Sighting& dead, std::string_view reason, const shm::Claim& claim) {
-    constexpr std::array causes{"max_attempts", "rejected", "expired", "unknown"};
-    const std::string attempts = std::to_string(dead.state().failures());
-    const shm::Draft draft{
-        .body = body_of(dead),
-        .envelope = envelope_.moved(dead.envelope(), declared_.name,
-                                    {{"x-dead-cause", causes.at(shm::raw(dead.state().cause()))},
-                                     {"x-dead-reason", reason},
-                                     {detail::dead_queue_header, declared_.name},
-                                     {"x-dead-attempts", attempts}}),
-        .redelivered = dead.state().has(shm::State::copied),
-        .lent = dead.state().is_line_aligned()};
-    if (draft.envelope.size() > shm::max_envelope_bytes) {
-      queue_.fail_corrupt();
+  Procession(shm::Segment& queue, const std::vector<shm::ChunkView>& seen,
+             const Topology::Queue& declared, QueueStore& queues)
+      : queue_(queue), slot_(queue), carrier_(queue, declared, queues) {
+    // A search may miss one death and find the next. A second finds all that came before those.
+    std::map<std::uint32_t, shm::ChunkId> last_seen;
+    for (const shm::ChunkView& block : seen) {
+      last_seen[block.word().lane()] = block.id;
     }
-    find_targets(
-        detail::EnvelopeReader(dead.envelope()).find(detail::Field::key).value_or(declared_.name));
-    shm::DeadRecords::mark_copied(claim, true);
-    if (const detail::Refusal refusal = detail::fan_out(targets_, draft, {}).refusal) {
-      shm::DeadRecords::mark_copied(claim, false);
-      refusal.raise();
+    for (const shm::ChunkView& block : shm::blocks_with_dead(queue)) {
+      if (const auto last = last_seen.find(block.word().lane()); last != last_seen.end()) {
+        strands_[last->first].blocks.push_back(block);
+        if (last->second == block.id) {
+          last_seen.erase(last);
+        }
+      }
     }
-    return draft.body.size();
   }
 
-  /// The producers end, since one that drops from the queue itself uses the daemon's slot.
-  void rest() { outlets_.clear(); }
+  MoveOutcome move() {
+    std::size_t bytes = 0;
+    while (Strand* strand = oldest()) {
+      if ((outcome_.unfinished = bytes >= move_bytes)) {
+        break;
+      }
+      try {
+        const shm::Claim& claim = strand->next();
+        bytes += message_overhead_bytes +
+                 carrier_.copy({queue_, strand->blocks.front(), *claim.record, claim.state},
+                               strand->dead->reason_of(claim), claim);
+        ++strand->copied;
+      } catch (const Error& error) {
+        outcome_.obstacle = error.what();
+        break;
+      }
+    }
+    for (auto& [lane, strand] : strands_) {
+      leave_block(strand);
+    }
+    return outcome_;
+  }
 
  private:
-  Bytes body_of(const shm::Sighting& dead) {
-    if (!dead.in_extent()) {
-      return dead.inline_body();
-    }
-    const auto where = extents_.find(dead);
-    body_.resize(where ? where->bytes : 0);
-    if (!where || !extents_.copy(*where, body_.data())) {
-      queue_.fail_corrupt();
-    }
-    return body_;
-  }
-
-  void add_target(shm::QueueId id) {
-    auto& segment = segments_[id];
-    if (!segment) {
-      segment = std::make_shared<shm::Segment>(queue_.board(), id);
-    }
-    if (!segment->deleted()) {
-      targets_.push_back(
-          &outlets_.try_emplace(id, segment, shm::Producer::Tenure::borrow).first->second);
-    }
-  }
-
-  void find_targets(std::string_view key) {
-    const std::optional<DeadLetter>& named = declared_.options.dead_letter;
-    targets_.clear();
-    if (named && named->is_exchange) {
-      if (const auto root = routes_.find(named->name)) {
-        std::ranges::for_each(routes_.match(*root, key), [&](shm::QueueId id) { add_target(id); });
+  Strand* oldest() {
+    Strand* oldest = nullptr;
+    for (auto& [lane, strand] : strands_) {
+      while (!strand.has_next() && !strand.blocks.empty()) {
+        if (strand.dead) {
+          leave_block(strand);
+        } else {
+          strand.dead.emplace(queue_, *slot_, strand.blocks.front());
+        }
+      }
+      if (strand.has_next() && (oldest == nullptr || strand.next().record->load_shape().is_before(
+                                                         oldest->next().record->load_shape()))) {
+        oldest = &strand;
       }
     }
-    // What an exchange cannot route goes where it would without one.
-    if (targets_.empty()) {
-      const std::string name =
-          named && !named->is_exchange ? named->name : detail::own_dead_letters(declared_.name);
-      target_ = target_ ? target_ : queues_.provide(name, declared_.options);
-      add_target(*target_);
-      if (targets_.empty()) {
-        shm::fail_deleted(name);
-      }
+    return oldest;
+  }
+
+  void leave_block(Strand& strand) {
+    if (strand.dead) {
+      carrier_.rest();
+      strand.dead->finish_first(strand.copied);
+      outcome_.moved += std::exchange(strand.copied, 0);
+      strand.dead.reset();
+      strand.blocks.pop_front();
     }
   }
 
   shm::Segment& queue_;
-  const Topology::Queue& declared_;
-  QueueStore& queues_;
-  shm::ExtentCopier extents_;
-  shm::Automaton routes_;
-  detail::EnvelopeWriter envelope_;
-  std::vector<std::byte> body_;
-  std::optional<shm::QueueId> target_;
-  std::map<shm::QueueId, std::shared_ptr<shm::Segment>> segments_;
-  std::map<shm::QueueId, detail::Outlet> outlets_;
-  std::vector<detail::Outlet*> targets_;
+  shm::SlotLease slot_;
+  Carrier carrier_;
+  std::map<std::uint32_t, Strand> strands_;
+  MoveOutcome outcome_;
 };
 
 }  // namespace
 
 MoveOutcome move_dead_letters(shm::Segment& queue, const Topology::Queue& declared,
                               QueueStore& queues) {
-  const shm::SlotLease slot(queue);
-  Carrier carrier(queue, declared, queues);
-  MoveOutcome outcome;
-  std::size_t bytes = 0;
-  for (const shm::ChunkView& block : shm::blocks_with_dead(queue)) {
-    shm::DeadRecords dead(queue, *slot, block);
-    std::size_t copied = 0;
-    try {
-      for (const shm::Claim& claim : dead.records()) {
-        if ((outcome.unfinished = bytes >= move_bytes)) {
-          break;
-        }
-        bytes += message_overhead_bytes + carrier.copy({queue, block, *claim.record, claim.state},
-                                                       dead.reason_of(claim), claim);
-        ++copied;
-      }
-    } catch (const Error& error) {
-      outcome.obstacle = error.what();
-    }
-    carrier.rest();
-    dead.finish_first(copied);
-    outcome.moved += copied;
-    if (outcome.unfinished || outcome.obstacle) {
-      break;
-    }
-  }
-  return outcome;
+  const std::vector<shm::ChunkView> seen = shm::blocks_with_dead(queue);
+  return seen.empty() ? MoveOutcome() : Procession(queue, seen, declared, queues).move();
 }
 
 }  // namespace warren::daemon

@@ -55,16 +55,20 @@ QueueOptions merged(const std::string& name, QueueOptions stated, const QueueOpt
   return stated;
 }
 
+shm::Duration lifetime_of(const Topology::Queue& queue) {
+  return queue.options.expires.value_or(forever).value_or({});
+}
+
 void check_conditions(shm::Segment& queue, const RemoveOptions& conditions) {
   const QueueStats stats = shm::stats_of(queue);
   if (conditions.if_unused && stats.consumers != 0) {
     fail(Errc::conflict, "queue {:?} is in use by {} consumers, so it stays; end them first",
          queue.name(), stats.consumers);
   }
-  if (conditions.if_empty && stats.ready != 0) {
+  if (conditions.if_empty && stats.ready > stats.dead) {
     fail(Errc::conflict,
          "queue {:?} is not empty, so it stays; consume or purge its {} messages first",
-         queue.name(), stats.ready);
+         queue.name(), stats.ready - stats.dead);
   }
 }
 
@@ -78,6 +82,7 @@ detail::Response QueueStore::declare(const detail::Request& request, shm::Client
   }
   if (const auto known = ids.find(name); known != ids.end()) {
     reconfigure(known->second, request.options, client);
+    renew(known->second);
     return {.id = raw(known->second)};
   }
   if (request.verb == Verb::find_queue) {
@@ -86,7 +91,37 @@ detail::Response QueueStore::declare(const detail::Request& request, shm::Client
   if (name.starts_with(shm::private_prefix) != (request.verb == Verb::declare_private_queue)) {
     fail_no_private_queue(name);
   }
-  return {.id = raw(create(name, request.options, client)), .created = true};
+  const shm::QueueId id = create(name, request.options, client);
+  renew(id);
+  return {.id = raw(id), .created = true};
+}
+
+void QueueStore::renew(shm::QueueId id) {
+  if (const shm::Duration lifetime = lifetime_of(topology_.queues().at(id));
+      lifetime != shm::Duration::max()) {
+    unused_.set(id, shm::deadline_after(lifetime));
+    board_.nudge(shm::Nudge::deleted, id);  // So that the daemon sets its timer.
+  }
+}
+
+shm::Time QueueStore::remove_unused(shm::Time now) {
+  serving_since_ = std::min(serving_since_, now);
+  return unused_.step(now, [&](shm::QueueId id) {
+    shm::Time since = shm::never;
+    visit(id, [&](const shm::Segment& queue) { since = shm::unused_since(queue); });
+    if (since == shm::never) {
+      return shm::never;  // Its last consumer will nudge.
+    }
+    const Topology::Queue& queue = topology_.queues().at(id);
+    const shm::Time due = std::clamp(since, serving_since_, shm::Clock::now()) + lifetime_of(queue);
+    if (due > now) {
+      return due;
+    }
+    log_(LogLevel::info, "queue {:?} has expired, after {} without use", queue.name,
+         duration_text(lifetime_of(queue)));
+    remove(id);
+    return shm::never;
+  });
 }
 
 shm::QueueId QueueStore::provide(const std::string& name, const QueueOptions& source) {
@@ -215,13 +250,14 @@ std::uint64_t QueueStore::remove(shm::QueueId id, const RemoveOptions& condition
   }
   std::uint64_t ready = 0;
   visit(id, [&](shm::Segment& queue) {
-    // The queue is closed before it is cleared, so the next daemon finishes this if need be.
     if (conditions.if_unused || conditions.if_empty) {
       check_conditions(queue, conditions);
     }
+    // The queue is closed first, so the next daemon finishes this if need be.
     shm::close_queue(queue);
     before_removal_(queue);
-    ready = shm::count_ready(queue);
+    const QueueStats stats = shm::stats_of(queue);
+    ready = stats.ready - std::min(stats.ready, stats.dead);
   });
   log_(LogLevel::debug, "queue {:?} is deleted", known->second.name);
   topology_.announce_removal(id);
@@ -230,14 +266,18 @@ std::uint64_t QueueStore::remove(shm::QueueId id, const RemoveOptions& condition
   ::unlink(board_.directory().queue(id).c_str());
   topology_.forget_queue(id);
   damaged_.erase(id);
+  unused_.set(id, shm::never);
   return ready;
 }
 
 void QueueStore::remove_if_ended(shm::QueueId id) {
   bool ended = false;
   visit(id, [&](const shm::Segment& queue) {
-    ended = queue.deleted() ||
-            (topology_.queues().at(id).options.auto_delete == true && shm::is_deserted(queue));
+    const Topology::Queue& declared = topology_.queues().at(id);
+    ended = queue.deleted() || (declared.options.auto_delete == true && shm::is_deserted(queue));
+    if (unused_.due(id) == shm::never) {
+      unused_.set(id, shm::deadline_after(lifetime_of(declared)));
+    }
   });
   if (ended) {
     remove(id);

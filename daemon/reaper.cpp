@@ -110,7 +110,8 @@ void Reaper::reap(shm::ClientId id, shm::Time now) {
     });
   }
   for (const shm::QueueId queue_id : touched) {
-    if (topology_.queues().at(queue_id).options.auto_delete == true) {
+    if (const QueueOptions& options = topology_.queues().at(queue_id).options;
+        options.auto_delete == true || options.expires) {
       queues_.remove_if_ended(queue_id);
     }
   }

@@ -12,30 +12,25 @@ namespace {
 using namespace std::chrono_literals;
 
 constexpr shm::Duration shortest_wait = 10ms;
-constexpr shm::Duration expiry_poll_interval = 50ms;
+constexpr shm::Duration expiry_poll_interval = 20ms;
+constexpr shm::Duration longest_poll_interval = 1s;
 /// Longer than the time for which one nudge stands for later ones.
 constexpr shm::Duration dead_watch_time = 50ms;
+constexpr int ranking_share = 20;
 constexpr std::size_t expiries_per_look = 65536;
 
 }  // namespace
 
-void Undertaker::schedule(shm::QueueId id, shm::Time due) {
-  Watch& watch = watches_[id];
-  if (due < watch.due) {
-    agenda_.erase({watch.due, id});
-    agenda_.emplace(due, id);
-    watch.due = due;
-  }
-}
-
 void Undertaker::expect_dead(shm::QueueId id, shm::Time now) {
   watches_[id].dead_until = now + dead_watch_time;
-  schedule(id, now);
+  agenda_.set(id, std::min(now, agenda_.due(id)));
 }
 
 void Undertaker::expect_expiry(shm::QueueId id, shm::Time now) {
-  watches_[id].expires = true;
-  schedule(id, now);
+  Watch& watch = watches_[id];
+  watch.expires = true;
+  watch.traffic.reset();
+  agenda_.set(id, std::min(now, agenda_.due(id)));
 }
 
 void Undertaker::consider(shm::Segment& queue, shm::Time now) {
@@ -54,16 +49,36 @@ void Undertaker::clear_out(shm::Segment& queue) {
 
 shm::Time Undertaker::expire(shm::Segment& queue, Watch& watch, shm::Time now) const {
   const QueueStats before = shm::stats_of(queue);
-  const bool quiet = std::exchange(watch.published, before.published) == before.published;
+  const std::uint64_t traffic =
+      before.published + before.held + before.acked + before.requeued + before.dropped;
+  const bool quiet = std::exchange(watch.traffic, traffic) == traffic;
+  watch.quiet_since = quiet ? watch.quiet_since : now;
   if (quiet) {
     shm::unwatch_expiry(queue);
   }
-  const shm::Time first = shm::Reader(queue, {}).expire(now, expiries_per_look);
+  shm::Time first = shm::Reader(queue, {}).expire(now, expiries_per_look);
+  if (queue.max_priority() != 0 && now < watch.ranks_at) {
+    first = std::min(first, watch.ranks_at);
+  } else if (queue.max_priority() != 0) {
+    // Finding the highest priority takes a pass over the backlog, which gets a share of the time.
+    const shm::Time start = shm::Clock::now();
+    first = std::min(first, shm::Reader(queue, {.ranks = true}).expire(now, expiries_per_look));
+    watch.ranks_at = start + ranking_share * (shm::Clock::now() - start);
+  }
   if (shm::stats_of(queue).expired != before.expired) {
     queue.board().nudge(shm::Nudge::grew, queue.id());
   }
   const shm::Time due = first <= now ? now : std::max(first, now + shortest_wait);
-  return quiet ? due : std::min(due, now + expiry_poll_interval);
+  // A consumer may take the first message and uncover one that has expired, and it tells nobody.
+  const bool may_uncover =
+      before.ready > 1 && before.consumers != 0 &&
+      topology_.queues().at(queue.id()).options.dead_letter.value_or(DeadLetter::none()) !=
+          DeadLetter::none();
+  if (quiet && !may_uncover) {
+    return due;
+  }
+  return std::min(due, now + std::clamp((now - watch.quiet_since) / 4, expiry_poll_interval,
+                                        longest_poll_interval));
 }
 
 shm::Time Undertaker::move_dead(shm::Segment& queue, Watch& watch, shm::Time now) {
@@ -72,8 +87,10 @@ shm::Time Undertaker::move_dead(shm::Segment& queue, Watch& watch, shm::Time now
   if (outcome.moved != 0) {
     watch.patience = {};
     queue.board().nudge(shm::Nudge::grew, queue.id());
-    log_(LogLevel::info, "{} messages of queue {:?} became dead letters", outcome.moved,
-         declared.name);
+    // Where they may be dropped they are routine, as in a queue that delays messages.
+    const bool routine = declared.options.dead_letter && declared.options.dead_letter->may_drop;
+    log_(routine ? LogLevel::debug : LogLevel::info,
+         "{} messages of queue {:?} became dead letters", outcome.moved, declared.name);
   }
   if (outcome.obstacle) {
     if (watch.patience == shm::Duration()) {
@@ -90,23 +107,18 @@ shm::Time Undertaker::move_dead(shm::Segment& queue, Watch& watch, shm::Time now
 }
 
 shm::Time Undertaker::step(shm::Time now) {
-  // Each queue gets one look, so that a long job leaves room for others.
-  for (std::size_t left = agenda_.size(); left > 0 && agenda_.begin()->first <= now; --left) {
-    const shm::QueueId id = agenda_.begin()->second;
+  return agenda_.step(now, [&](shm::QueueId id) {
     Watch& watch = watches_.at(id);
     shm::Time due = shm::never;
     queues_.visit(id, [&](shm::Segment& queue) {
       due = watch.expires ? expire(queue, watch, now) : shm::never;
       due = std::min(due, move_dead(queue, watch, now));
     });
-    agenda_.erase({std::exchange(watch.due, shm::never), id});
     if (due == shm::never) {
       watches_.erase(id);
-    } else {
-      schedule(id, std::max(due, shm::Clock::now()));
     }
-  }
-  return agenda_.empty() ? shm::never : agenda_.begin()->first;
+    return due;
+  });
 }
 
 }  // namespace warren::daemon

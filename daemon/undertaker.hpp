@@ -1,8 +1,8 @@
 #pragma once
 
 #include <map>
-#include <set>
 
+#include "daemon/agenda.hpp"
 #include "daemon/queue_store.hpp"
 
 namespace warren::daemon {
@@ -27,16 +27,18 @@ class Undertaker {
 
  private:
   struct Watch {
-    shm::Time due = shm::never;
     /// Looks for dead letters go on until this time.
     shm::Time dead_until{};
     /// The wait for room among the dead letters, if they have none.
     shm::Duration patience{};
     bool expires = false;
-    std::uint64_t published = 0;
+    /// The sum of the queue's publishes and claims at the last look, unless a nudge came since.
+    std::optional<std::uint64_t> traffic{};
+    shm::Time quiet_since{};
+    /// The soonest that a queue with priorities is ranked again.
+    shm::Time ranks_at{};
   };
 
-  void schedule(shm::QueueId id, shm::Time due);
   /// These return when the next look is due.
   shm::Time expire(shm::Segment& queue, Watch& watch, shm::Time now) const;
   shm::Time move_dead(shm::Segment& queue, Watch& watch, shm::Time now);
@@ -45,7 +47,7 @@ class Undertaker {
   QueueStore& queues_;
   const Log& log_;
   std::map<shm::QueueId, Watch> watches_;
-  std::set<std::pair<shm::Time, shm::QueueId>> agenda_;
+  Agenda agenda_;
 };
 
 }  // namespace warren::daemon

@@ -90,11 +90,18 @@ DeadRecords::DeadRecords(Segment& queue, Slot& slot, const ChunkView& block)
   block->has_dead.exchange(0, acq_rel);
   const ChunkWord word = block.word();
   if (const StrayPin pin(slot, block, word); pin && word.use() == ChunkWord::Use::block) {
-    queue.for_each_record(block, block->done_below.load(acquire), [&](Record& record, State state) {
-      if (state.phase() == Phase::dead) {
+    // A pass may miss one death and find the next. A second finds all that came before those.
+    const std::uint64_t start = block->done_below.load(acquire);
+    const Record* last = nullptr;
+    queue.for_each_record(block, start, [&](const Record& record, State state) {
+      last = state.phase() == Phase::dead ? &record : last;
+      return true;
+    });
+    queue.for_each_record(block, start, [&](Record& record, State state) {
+      if (state.phase() == Phase::dead && last != nullptr) {
         records_.push_back({&record, state, block.id});
       }
-      return true;
+      return last != nullptr && &record != last;
     });
   }
 }

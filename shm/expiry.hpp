@@ -55,4 +55,11 @@ inline bool may_expire(const Segment& queue) noexcept {
   return queue.header().expiry_watch.load(relaxed) != 0;
 }
 
+/// Follows what may have brought a message that expires to the front.
+inline void rewatch_expiry(const Segment& queue) noexcept {
+  if (may_expire(queue)) {
+    watch_expiry(queue);
+  }
+}
+
 }  // namespace warren::shm

@@ -60,6 +60,9 @@ Role dismiss(Segment& queue, Slot& slot) {
     mark_used(queue);
   }
   const Role role = slot.role.exchange(Role::none, acq_rel);
+  if (role == Role::consumer && queue.header().expires.load(relaxed) != Duration::max().count()) {
+    queue.board().nudge(Nudge::deleted, queue.id());
+  }
   // The seniority outlasts the role, so the reaper repeats this for an owner that died halfway.
   if (const std::uint64_t seniority = slot.seniority.load(relaxed);
       seniority != 0 && role != Role::worker) {

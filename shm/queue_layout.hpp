@@ -240,7 +240,9 @@ struct QueueHeader {
   Atomic<std::uint32_t> unjournalled;
   Atomic<std::uint32_t> max_priority;
   Atomic<std::int64_t> expires;
-  StoredDeadLetter dead_letter;  ///< Written before the options say so.
+  StoredDeadLetter dead_letter;  ///< This and the label are written before the options say so.
+  std::uint16_t label_bytes;
+  std::array<char, max_label_bytes> label;
 
   // Read for every message and seldom written.
   /// Bumped after anything that readers must notice besides a fresh record.

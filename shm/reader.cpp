@@ -2,6 +2,7 @@
 
 #include "shm/block_pool.hpp"
 #include "shm/census.hpp"
+#include "shm/expiry.hpp"
 #include "shm/fail.hpp"
 #include "shm/futex.hpp"
 
@@ -43,6 +44,7 @@ Reader::Reader(Segment& queue, Options options)
           options.exclusive);
     if (options.role == Role::consumer) {
       header_.had_consumer.store(1, release);
+      rewatch_expiry(queue);
     }
     if (has_surplus(queue_)) {
       // The daemon does not watch a backlog that nobody can drain.

@@ -24,6 +24,19 @@ Time Reader::expire(Time now, std::size_t max) {
     return true;
   };
   left = max;
+  if (ranking_) {
+    while (has_message()) {
+      const auto first = ranking_->first();
+      if (!first) {
+        break;
+      }
+      if (const StrayPin pin(*slot_, first->block, first->word);
+          pin && !end(*first->record, first->block, first->phase)) {
+        break;
+      }
+    }
+    return next;
+  }
   for (; const Returns::Entry* entry = returns_.front(queue_, *slot_); returns_.pop()) {
     const StrayPin pin(*slot_, entry->block, entry->word);
     if (pin && !end(*entry->record, entry->block, Phase::returned)) {

@@ -4,6 +4,7 @@
 
 #include "shm/block_pool.hpp"
 #include "shm/caps.hpp"
+#include "shm/expiry.hpp"
 #include "shm/pin.hpp"
 
 namespace warren::shm {
@@ -47,6 +48,9 @@ void give_up(Segment& queue, Slot& slot, const Claim& claim, State next) {
 void requeue(Segment& queue, Slot& slot, const Claim& claim, Due due) {
   give_up(queue, slot, claim, claim.state.returned(due));
   index_return(queue, claim.block, due);
+  if (claim.state.has(State::expires)) {
+    watch_expiry(queue);
+  }
 }
 
 void index_return(Segment& queue, ChunkId block, Due due) {

@@ -5,11 +5,12 @@ namespace warren::shm {
 namespace {
 
 constexpr std::uint64_t dead_letter_stated = 1;
+constexpr std::uint64_t label_stated = 2;
 
 /// Calls `visit(option, field, bit, fallback)` for each option that is one word.
 template <class Options, class Header, class Visit>
 void for_each_word(Options& options, Header& header, std::size_t attempts, const Visit& visit) {
-  std::uint64_t bit = dead_letter_stated;
+  std::uint64_t bit = label_stated;
   const auto next = [&](auto& option, auto& field, auto fallback) {
     visit(option, field, bit <<= 1, fallback);
   };
@@ -52,6 +53,10 @@ void write_options(QueueHeader& header, std::string_view name, const QueueOption
                           stored(target->key.value_or(""))};
     stated |= dead_letter_stated;
   }
+  if (options.label) {
+    header.label_bytes = options.label->copy(header.label.data(), max_label_bytes);
+    stated |= label_stated;
+  }
   header.dead_end.store(end, release);
   for_each_word(options, header, options.dead_letter ? default_attempts : attempts,
                 [&]<class T, class Word>(const std::optional<T>& option, Atomic<Word>& field,
@@ -89,6 +94,10 @@ QueueOptions read_options(const QueueHeader& header) {
     target.is_exchange = from.is_exchange != 0;
     target.key = from.has_key != 0 ? std::optional(text_of(from.key)) : std::nullopt;
     target.may_drop = from.may_drop != 0;
+  }
+  if ((stated & label_stated) != 0) {
+    options.label =
+        std::string_view(header.label.data(), max_label_bytes).substr(0, header.label_bytes);
   }
   return options;
 }

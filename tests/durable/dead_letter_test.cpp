@@ -44,9 +44,9 @@ TEST_F(DeadLetters, GoToAQueueOfTheirOwnWithAllThatTheyHadAndTheReason) {
   EXPECT_EQ(letter.correlation_id(), "7");
   EXPECT_EQ(letter.content_type(), "text/plain");
   EXPECT_EQ(letter.header("a"), "b");
-  EXPECT_EQ(letter.header("x-dead-cause"), "rejected");
+  EXPECT_EQ(letter.header("x-last-death-reason"), "rejected");
   EXPECT_EQ(letter.header("x-dead-reason"), "no such site");
-  EXPECT_EQ(letter.header("x-dead-queue"), "jobs");
+  EXPECT_EQ(letter.header("x-last-death-queue"), "jobs");
   EXPECT_EQ(letter.header("x-dead-attempts"), "2");
   EXPECT_EQ(letter.attempt(), 1U);
   EXPECT_FALSE(letter.redelivered());
@@ -72,7 +72,7 @@ TEST_F(DeadLetters, KeepLargeBodiesSharedLoansAndTheLargestProperties) {
   EXPECT_TRUE(bodies_in(dead) == sent);
   const auto headers = dead.peek(3).at(2).headers;
   EXPECT_TRUE(headers.at(0).second == value);
-  EXPECT_EQ(headers.at(2).second, std::string(499, 'x')) << "no character is split";
+  EXPECT_EQ(headers.at(5).second, std::string(499, 'x')) << "no character is split";
   EXPECT_EQ(dead.move_back(), 3U);
   EXPECT_TRUE(drain(jobs) == sent);
 }
@@ -160,13 +160,13 @@ TEST_F(DeadLetters, OfAPrivateQueueAreDroppedUnlessItNamesAPlace) {
   EXPECT_EQ(take(consumer, 1), Texts{"2"});
 }
 
-TEST_F(DeadLetters, ThatDieAgainSayOnlyTheLatestReason) {
+TEST_F(DeadLetters, ThatDieAgainHaveEachHeaderOnce) {
   bury_all(mq.queue("jobs"), {"1"});
   reject_all(mq.queue("jobs.dead"), "again");
   auto consumer = mq.queue("jobs.dead.dead").consumer();
   const Delivery letter = next(consumer);
-  EXPECT_EQ(letter.headers().size(), 4U);
-  EXPECT_EQ(letter.header("x-dead-queue"), "jobs.dead");
+  EXPECT_EQ(letter.headers().size(), 9U);
+  EXPECT_EQ(letter.header("x-last-death-queue"), "jobs.dead");
   EXPECT_EQ(letter.key(), "jobs");
 }
 

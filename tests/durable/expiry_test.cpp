@@ -112,7 +112,7 @@ TEST_F(Expiry, MakesADeadLetterThatLastsIfTheQueueNamesAPlace) {
   auto consumer = mq.queue("late").consumer();
   const Delivery letter = next(consumer);
   EXPECT_EQ(letter.text(), "1");
-  EXPECT_EQ(letter.header("x-dead-cause"), "expired");
+  EXPECT_EQ(letter.header("x-last-death-reason"), "expired");
   EXPECT_EQ(letter.header("x-dead-attempts"), "0");
   ASSERT_TRUE(eventually([&] { return jobs.stats().dead_lettered == 1; }));
   EXPECT_EQ(jobs.stats().expired, 1U);

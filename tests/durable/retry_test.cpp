@@ -95,7 +95,7 @@ TEST_F(Retry, EndsAfterTwentyAttemptsWithTheLastExceptionAsTheReason) {
     return static_cast<bool>(letter = dead.try_receive());
   }));
   EXPECT_EQ(calls, 20U);
-  EXPECT_EQ(letter.header("x-dead-cause"), "max_attempts");
+  EXPECT_EQ(letter.header("x-last-death-reason"), "delivery_limit");
   EXPECT_EQ(letter.header("x-dead-attempts"), "20");
   EXPECT_NE(letter.header("x-dead-reason")->find("failure 20"), std::string::npos);
 }
