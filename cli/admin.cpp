@@ -15,6 +15,14 @@
 #include "verbs.hpp"
 
 namespace warren::cli {
+namespace {
+
+config::Topology::Binding binding_in(const Invocation& args) {
+  return {args.to_exchange.has_value(), args.to_exchange ? *args.to_exchange : *args.queue,
+          args.key.value_or(""), args.headers};
+}
+
+}  // namespace
 
 Queue open_queue(const Client& mq, const Invocation& args) {
   Queue queue = mq.queue(*args.queue);
@@ -25,8 +33,18 @@ Queue open_queue(const Client& mq, const Invocation& args) {
 }
 
 Exchange open_exchange(const Client& mq, const Invocation& args) {
-  return args.exchange_type ? config::declare(mq, *args.exchange, *args.exchange_type)
-                            : mq.exchange(*args.exchange);
+  return args.exchange_type
+             ? mq.exchange(*args.exchange, *args.exchange_type, args.exchange_options)
+             : mq.exchange(*args.exchange);
+}
+
+void check_arguments(const Exchange& exchange, const Invocation& args) {
+  if (!args.headers.empty() && exchange.type() != ExchangeType::headers) {
+    throw Error(Errc::invalid_argument,
+                fmt::format("exchange {} is {}, so it matches no headers; leave them out, or use a "
+                            "headers exchange",
+                            in_quotes(exchange.name()), to_string(exchange.type())));
+  }
 }
 
 void declare_queue(const Client& mq, const Invocation& args) {
@@ -70,7 +88,11 @@ void delete_queue(const Client& mq, const Invocation& args) {
   ask_first(args, fmt::format("Delete queue {}, which has {} and {}?", in_quotes(*args.queue),
                               counted(stats.ready + stats.held, "message"),
                               counted(stats.consumers, "consumer")));
-  mq.remove_queue(*args.queue);
+  if (args.conditions.if_unused || args.conditions.if_empty) {
+    mq.existing_queue(*args.queue).remove(args.conditions);
+  } else {
+    mq.remove_queue(*args.queue);
+  }
 }
 
 void declare_exchange(const Client& mq, const Invocation& args) { open_exchange(mq, args); }
@@ -79,18 +101,27 @@ void delete_exchange(const Client& mq, const Invocation& args) {
   const ExchangeInfo exchange = mq.exchanges(*args.exchange).at(0);
   ask_first(args, fmt::format("Delete exchange {}, which has {}?", in_quotes(exchange.name),
                               counted(exchange.bindings, "binding")));
-  mq.exchange(exchange.name).remove();
+  if (!args.conditions.if_unused) {
+    mq.exchange(exchange.name).remove();
+  } else if (!mq.exchange(exchange.name).remove_if_unused()) {
+    throw Error(Errc::conflict,
+                fmt::format("exchange {} is in use by bindings, so it stays; unbind them first",
+                            in_quotes(exchange.name)));
+  }
 }
 
 void bind(const Client& mq, const Invocation& args) {
   // The exchange comes first, so that a slip in its name leaves no new queue behind.
   const Exchange exchange = open_exchange(mq, args);
-  open_queue(mq, args).bind(exchange, args.key.value_or(""));
+  check_arguments(exchange, args);
+  if (args.queue) {
+    open_queue(mq, args);
+  }
+  config::bind(mq, exchange, binding_in(args));
 }
 
 void unbind(const Client& mq, const Invocation& args) {
-  const Exchange exchange = mq.exchange(*args.exchange);
-  mq.existing_queue(*args.queue).unbind(exchange, args.key.value_or(""));
+  config::unbind(mq, mq.exchange(*args.exchange), binding_in(args));
 }
 
 }  // namespace warren::cli

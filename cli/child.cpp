@@ -35,6 +35,7 @@ std::vector<std::string> environment(const Invocation& args, const Delivery& mes
       fmt::format("WARREN_CORRELATION_ID={}", message.correlation_id()),
       fmt::format("WARREN_REPLY_TO={}", message.reply_to()),
       fmt::format("WARREN_CONTENT_TYPE={}", message.content_type()),
+      fmt::format("WARREN_PRIORITY={}", message.priority().value_or(0)),
       fmt::format("WARREN_REDELIVERED={:d}", message.redelivered()),
       fmt::format("WARREN_ATTEMPT={}", message.attempt()),
   };

@@ -6,20 +6,13 @@
 
 #include "choice.hpp"
 #include "consent.hpp"
+#include "option_flags.hpp"
 #include "text/display.hpp"
 #include "text/quantity.hpp"
 #include "verbs.hpp"
 
 namespace warren::cli {
 namespace {
-
-std::pair<std::string, std::string> parse_header(const std::string& text) {
-  const std::size_t equals = text.find('=');
-  if (equals == std::string::npos || equals == 0) {
-    throw std::invalid_argument(fmt::format("{} is not NAME=VALUE", in_quotes(text)));
-  }
-  return {text.substr(0, equals), text.substr(equals + 1)};
-}
 
 Verb on_queue(Verb verb) {
   verb.value("QUEUE", "", "The queue's name", verb.args().queue).required();
@@ -32,7 +25,7 @@ Verb on_exchange(Verb verb) {
 }
 
 void add_key(const Verb& verb) {
-  verb.value("KEY", "", "A fanout exchange needs none", verb.args().key);
+  verb.value("KEY", "", "A fanout or headers exchange needs none", verb.args().key);
 }
 
 void add_keys(const Verb& verb, const std::string& help) {
@@ -49,7 +42,8 @@ Flag add_type(const Verb& verb) {
   return add_choice<ExchangeType>(verb, "--type", "Declare the exchange", verb.args().exchange_type,
                                   {{"direct", ExchangeType::direct},
                                    {"fanout", ExchangeType::fanout},
-                                   {"topic", ExchangeType::topic}});
+                                   {"topic", ExchangeType::topic},
+                                   {"headers", ExchangeType::headers}});
 }
 
 void add_timeout(const Verb& verb, const std::string& help) {
@@ -74,39 +68,13 @@ void add_formats(const Verb& verb) {
       .excludes(raw);
 }
 
-void add_capacity(const Verb& verb) {
-  QueueOptions& options = verb.args().queue_options;
-  add_choice<Overflow>(verb, "--overflow", "What a full queue does to a publish", options.overflow,
-                       {{"block", Overflow::block},
-                        {"reject", Overflow::reject},
-                        {"drop-oldest", Overflow::drop_oldest},
-                        {"skip", Overflow::skip}});
-  verb.value("--max-bytes", "SIZE", "The room for messages; 256M by default", options.max_bytes,
-             parse_size);
-  verb.value("--max-messages", "N", "The most unclaimed messages", options.max_messages,
-             parse_count);
-}
-
-void add_failures(const Verb& verb) {
-  QueueOptions& options = verb.args().queue_options;
-  verb.value("--ttl", "DURATION", "How long a message may wait", options.ttl, parse_duration);
-  verb.value("--max-attempts", "N", "Failures before a message is a dead letter; 0 is never",
-             options.max_attempts, parse_count_or_zero);
-  verb.value("--retry-delay", "DURATION", "The wait before a first retry; 100ms by default",
-             options.retry_delay, parse_duration);
-  const Flag queue =
-      verb.value("--dead-letter", "QUEUE", "The queue for dead letters", options.dead_letter);
-  verb.value("--dead-letter-exchange", "NAME", "Route dead letters through this exchange",
-             options.dead_letter, [](std::string_view name) { return DeadLetter::exchange(name); })
-      .excludes(queue);
-}
-
 void add_dispatch(const Verb& verb) {
   ConsumeOptions& options = verb.args().consume_options;
   add_choice<Dispatch>(verb, "--dispatch", "Take messages when ready for them, or in turn",
                        options.dispatch,
                        {{"fair", Dispatch::fair}, {"round-robin", Dispatch::round_robin}});
   verb.value("--prefetch", "N", "The most unacked messages to hold", options.prefetch, parse_count);
+  verb.flag("--exclusive", "Be the queue's only consumer", options.exclusive, true);
 }
 
 void add_count(const Verb& verb, const std::string& help = "Exit after N messages") {
@@ -133,6 +101,14 @@ void add_receiving(const Verb& verb) {
       });
 }
 
+std::uint8_t parse_priority(const std::string& word) {
+  const std::size_t priority = parse_count_or_zero(word);
+  if (priority > UINT8_MAX) {
+    throw std::invalid_argument(fmt::format("{} is not from 0 to 255", in_quotes(word)));
+  }
+  return priority;
+}
+
 void check_destination(Invocation& args) {
   if (args.exchange) {
     if (args.body) {
@@ -141,6 +117,8 @@ void check_destination(Invocation& args) {
     args.body = std::exchange(args.queue, {});
   } else if (!args.queue && args.format != Format::json) {
     throw std::invalid_argument("name a QUEUE, or use --exchange");
+  } else if (!args.keys.empty()) {
+    throw std::invalid_argument("--also-key goes with --exchange");
   }
 }
 
@@ -160,9 +138,9 @@ void add_publish(const Verb& program) {
   verb.flag("--json", "Read lines as `consume --json` prints them", args.format, Format::json)
       .excludes(lines)
       .excludes(null);
-  verb.option("--header", "NAME=VALUE", "Add a header; may be repeated",
-              [&args](const std::string& word) { args.headers.push_back(parse_header(word)); })
-      .many();
+  add_routing(verb);
+  verb.value("--priority", "N", "From 0 to 255; a queue with --max-priority heeds it",
+             args.priority, parse_priority);
   verb.value("--content-type", "TEXT", "What the body is", args.content_type);
   verb.value("--correlation-id", "TEXT", "Pairs a reply with its request", args.correlation_id);
   verb.value("--reply-to", "QUEUE", "Where replies go", args.reply_to);
@@ -189,17 +167,20 @@ void add_receivers(const Verb& program) {
 
   const Verb subscriber =
       on_exchange(program.add("subscribe", "Print what an exchange routes from now on", subscribe));
-  add_keys(subscriber, "Keys or patterns; by default all of a fanout or topic exchange");
+  add_keys(subscriber, "Keys or patterns; by default all, unless the exchange is direct");
   add_type(subscriber);
+  add_arguments(subscriber);
   add_receiving(subscriber);
   add_capacity(subscriber);
   add_failures(subscriber);
-  subscriber.examples(
-      {"warren subscribe news --type fanout", "warren subscribe sites '*.com' 'www.#'"});
+  subscriber.examples({"warren subscribe news --type fanout",
+                       "warren subscribe sites '*.com' 'www.#'",
+                       "warren subscribe files --type headers --header format=pdf"});
 
   const Verb tapper = on_exchange(
       program.add("tap", "Print a copy of an exchange's traffic, holding up nobody", tap));
   add_keys(tapper, "Keys or patterns; by default all, which for a direct exchange is those bound");
+  add_arguments(tapper);
   add_printing(tapper);
   tapper.value("--max-bytes", "SIZE", "Room for what is not yet printed; 16M by default",
                tapper.args().queue_options.max_bytes, parse_size);
@@ -238,14 +219,9 @@ void add_queue_verbs(const Verb& program) {
   const Verb group = program.group("queue", "Declare, look into, move, purge or delete queues");
   const Verb declare =
       on_queue(group.add("declare", "Create a queue, or check its options", declare_queue));
-  QueueOptions& options = declare.args().queue_options;
-  declare.flag("--durable", "Keep it and its messages over a reboot", options.durable, true);
+  add_lifetime(declare);
   add_capacity(declare);
   add_failures(declare);
-  declare.flag("--auto-delete", "Delete the queue when its last consumer leaves",
-               options.auto_delete, true);
-  declare.flag("--preallocate", "Commit all its memory now, and keep it", options.preallocate,
-               true);
   declare.examples({"warren queue declare jobs --durable --max-attempts 5 --retry-delay 2s",
                     "warren queue declare prices --max-messages 1 --overflow drop-oldest"});
 
@@ -272,36 +248,74 @@ void add_queue_verbs(const Verb& program) {
   add_yes(
       on_queue(group.add("purge", "Drop the unclaimed messages, and print how many", purge_queue))
           .examples({"warren queue purge jobs --yes"}));
-  add_yes(on_queue(group.add("delete", "Delete a queue with its messages", delete_queue))
-              .examples({"warren queue delete jobs"}));
+  const Verb remover =
+      on_queue(group.add("delete", "Delete a queue with its messages", delete_queue));
+  RemoveOptions& conditions = remover.args().conditions;
+  remover.flag("--if-unused", "Fail if it has consumers", conditions.if_unused, true);
+  remover.flag("--if-empty", "Fail if it has messages that are ready", conditions.if_empty, true);
+  add_yes(remover.examples({"warren queue delete jobs"}));
 }
 
 void add_exchange_verbs(const Verb& program) {
   const Verb group = program.group("exchange", "Declare, list, show or delete exchanges");
-  add_type(on_exchange(group.add("declare", "Create an exchange", declare_exchange))
-               .examples({"warren exchange declare sites --type topic"}))
-      .required();
+  const Verb declare = on_exchange(
+      group.add("declare", "Create an exchange, or check its options", declare_exchange));
+  ExchangeOptions& options = declare.args().exchange_options;
+  add_type(declare).required();
+  declare.flag("--durable", "Keep it over a reboot, whatever is bound to it", options.durable,
+               true);
+  declare.flag("--auto-delete", "Delete it with its last binding", options.auto_delete, true);
+  declare.flag("--internal", "Take messages only from exchanges, and dead letters",
+               options.internal, true);
+  declare.value("--alternate", "EXCHANGE", "Where messages go that match no binding",
+                options.alternate);
+  declare.examples({"warren exchange declare sites --type topic --alternate strays"});
   group.add("list", "List the exchanges", list_exchanges).examples({"warren exchange list"}).json();
   on_exchange(group.add("show", "Print an exchange with its bindings", show_exchange))
       .examples({"warren exchange show sites"})
       .json();
-  add_yes(on_exchange(group.add("delete", "Delete an exchange with its bindings", delete_exchange))
-              .examples({"warren exchange delete sites"}));
+  const Verb remover =
+      on_exchange(group.add("delete", "Delete an exchange with its bindings", delete_exchange));
+  remover.flag("--if-unused", "Fail if it routes to anything", remover.args().conditions.if_unused,
+               true);
+  add_yes(remover.examples({"warren exchange delete sites"}));
+}
+
+void check_binding(Invocation& args) {
+  if (!args.to_exchange && !args.queue) {
+    throw std::invalid_argument("name a QUEUE, or use --to-exchange");
+  }
+  if (args.to_exchange) {
+    if (args.key) {
+      throw std::invalid_argument("with --to-exchange, give only an EXCHANGE and a KEY");
+    }
+    args.key = std::exchange(args.queue, {});
+  }
+}
+
+Verb on_binding(Verb verb) {
+  on_exchange(verb).value("QUEUE", "", "The queue's name; left out with --to-exchange",
+                          verb.args().queue);
+  add_key(verb);
+  verb.value("--to-exchange", "EXCHANGE", "The binding leads to this exchange",
+             verb.args().to_exchange);
+  add_arguments(verb);
+  return verb.check(check_binding);
 }
 
 void add_routing_verbs(const Verb& program) {
-  const Verb binder =
-      on_queue(on_exchange(program.add("bind", "Route an exchange's messages to a queue", bind)));
-  add_key(binder);
-  add_type(binder);
-  binder.examples({"warren bind sites shops '*.com' --type topic"});
-
-  add_key(on_queue(on_exchange(program.add("unbind", "Remove a binding", unbind)))
-              .examples({"warren unbind sites shops '*.com'"}));
+  add_type(on_binding(
+               program.add("bind", "Route an exchange's messages to a queue or an exchange", bind))
+               .examples({"warren bind sites shops '*.com' --type topic",
+                          "warren bind files print --type headers --match any --header format=pdf",
+                          "warren bind sites --to-exchange audit '#'"}));
+  on_binding(program.add("unbind", "Remove a binding", unbind))
+      .examples({"warren unbind sites shops '*.com'"});
 
   const Verb router =
-      on_exchange(program.add("route", "Print the queues that a key would reach", route));
+      on_exchange(program.add("route", "Print the queues that a message would reach", route));
   add_key(router);
+  add_routing(router);
   router.flag("--explain", "Name each binding that matched", router.args().explain, true);
   router.json();
   router.examples({"warren route sites www.example.com --explain"});

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <map>
 #include <memory>
+#include <set>
 #include <span>
 #include <warren/inspector.hpp>
 
@@ -25,7 +26,7 @@ struct Notation {
   std::string_view queue;
   std::string_view edge;
   std::string_view bare_edge;
-  std::string_view dead_edge;
+  std::string_view dashed_edge;
   std::string_view end;
   std::string_view line_break;
   /// The characters that could be markup, and how to write one by its number.
@@ -40,7 +41,7 @@ constexpr Notation dot{
     .queue = "  {} [shape=box, style=rounded, label=\"{}\"];\n",
     .edge = "  {} -> {} [label=\"{}\"];\n",
     .bare_edge = "  {} -> {};\n",
-    .dead_edge = "  {} -> {} [style=dashed, label=\"dead letters\"];\n",
+    .dashed_edge = "  {} -> {} [style=dashed, label=\"{}\"];\n",
     .end = "}\n",
     .line_break = "\\n",
     .markup = "\"&",
@@ -55,7 +56,7 @@ constexpr Notation mermaid{
     .queue = "  {}(\"{}\")\n",
     .edge = "  {0} -->|\"{2}\"| {1}\n",
     .bare_edge = "  {} --> {}\n",
-    .dead_edge = "  {} -.->|dead letters| {}\n",
+    .dashed_edge = "  {0} -.->|{2}| {1}\n",
     .end = "",
     .line_break = "<br>",
     .markup = "\"&#$%'()*:;<=>[]_`{|}~",
@@ -70,7 +71,10 @@ class Drawing {
   void add(const ExchangeInfo& exchange) {
     const std::string id = exchanges_[exchange.name] = fmt::format("x{}", exchanges_.size());
     write(notation_.exchange, id,
-          escaped(exchange.name).append(notation_.line_break).append(to_string(exchange.type)));
+          escaped(exchange.name)
+              .append(notation_.line_break)
+              .append(to_string(exchange.type))
+              .append(exchange.options.internal == true ? ", internal" : ""));
   }
 
   /// Draws the queue if it is not there yet.
@@ -82,21 +86,23 @@ class Drawing {
     return entry->second;
   }
 
-  /// One edge for all the bindings between one exchange and one queue.
+  /// One edge for all the bindings with the same two ends.
   void add(std::span<const Binding> bindings) {
     const auto from = exchanges_.find(bindings[0].exchange);
-    if (from == exchanges_.end()) {
+    const bool to_queue = bindings[0].kind == Binding::Kind::queue;
+    if (from == exchanges_.end() || (!to_queue && !exchanges_.contains(bindings[0].destination))) {
       return;
     }
-    const std::string& to = queue(bindings[0].destination);
-    if (bindings.size() == 1 && bindings[0].key.empty()) {
+    const std::string& to =
+        to_queue ? queue(bindings[0].destination) : exchanges_.at(bindings[0].destination);
+    if (bindings.size() == 1 && web::caption_of(bindings[0]).empty()) {
       write(notation_.bare_edge, from->second, to);
       return;
     }
-    std::string keys = escaped(bindings[0].key);
+    std::string keys = escaped(web::caption_of(bindings[0]));
     for (std::size_t i = 1; i < bindings.size() && i <= max_keys_on_edge; ++i) {
       keys += notation_.line_break;
-      keys += i < max_keys_on_edge ? escaped(bindings[i].key)
+      keys += i < max_keys_on_edge ? escaped(web::caption_of(bindings[i]))
                                    : fmt::format("and {} more", bindings.size() - i);
     }
     write(notation_.edge, from->second, to, keys);
@@ -104,11 +110,20 @@ class Drawing {
 
   /// Draws where a queue's dead letters go, if both ends are in the drawing.
   void add_dead_letters(const QueueInfo& queue) {
-    const DeadLetter target =
-        queue.options.dead_letter.value_or(detail::own_dead_letters(queue.name));
+    DeadLetter target = queue.options.dead_letter.value_or(detail::own_dead_letters(queue.name));
+    if (target.name.empty() && target.key) {
+      target = DeadLetter(*target.key);
+    }
     const auto& nodes = target.is_exchange ? exchanges_ : queues_;
     if (queues_.contains(queue.name) && nodes.contains(target.name)) {
-      write(notation_.dead_edge, queues_.at(queue.name), nodes.at(target.name));
+      write(notation_.dashed_edge, queues_.at(queue.name), nodes.at(target.name), "dead letters");
+    }
+  }
+
+  void add_alternate(const ExchangeInfo& exchange) {
+    const auto to = exchanges_.find(exchange.options.alternate.value_or(""));
+    if (exchanges_.contains(exchange.name) && to != exchanges_.end()) {
+      write(notation_.dashed_edge, exchanges_.at(exchange.name), to->second, "alternate");
     }
   }
 
@@ -140,6 +155,32 @@ class Drawing {
   std::map<std::string, std::string> queues_;
 };
 
+/// An exchange, and those that its messages can go on to.
+std::set<std::string_view> downstream_of(std::string_view start, const Snapshot& now,
+                                         const std::vector<Binding>& bindings) {
+  std::multimap<std::string_view, std::string_view> steps;
+  for (const Binding& binding : bindings) {
+    if (binding.kind == Binding::Kind::exchange) {
+      steps.emplace(binding.exchange, binding.destination);
+    }
+  }
+  for (const ExchangeInfo& exchange : now.exchanges) {
+    if (exchange.options.alternate) {
+      steps.emplace(exchange.name, *exchange.options.alternate);
+    }
+  }
+  std::set<std::string_view> reached;
+  for (std::vector pending{start}; !pending.empty();) {
+    const std::string_view name = pending.back();
+    pending.pop_back();
+    reached.insert(name);
+    while (const auto step = steps.extract(name)) {
+      pending.push_back(step.mapped());
+    }
+  }
+  return reached;
+}
+
 void graph(const Invocation& args, const Notation& notation) {
   Inspector inspector(args.dir());
   const Snapshot now = inspector.look();
@@ -147,13 +188,15 @@ void graph(const Invocation& args, const Notation& notation) {
     throw Error(Errc::not_found, fmt::format("there is no exchange {}; see `warren exchange list`",
                                              in_quotes(*args.exchange)));
   }
+  const std::vector<Binding> bindings = inspector.bindings();
+  const std::string start = args.exchange.value_or("");
+  const std::set<std::string_view> chosen = downstream_of(start, now, bindings);
   Drawing drawing(notation);
   for (const ExchangeInfo& exchange : now.exchanges) {
-    if (!args.exchange || exchange.name == args.exchange) {
+    if (!args.exchange || chosen.contains(exchange.name)) {
       drawing.add(exchange);
     }
   }
-  const std::vector<Binding> bindings = inspector.bindings();
   for (const std::span<const Binding> link : web::links_in(bindings)) {
     drawing.add(link);
   }
@@ -165,6 +208,9 @@ void graph(const Invocation& args, const Notation& notation) {
   for (const QueueInfo& queue : now.queues) {
     drawing.add_dead_letters(queue);
   }
+  for (const ExchangeInfo& exchange : now.exchanges) {
+    drawing.add_alternate(exchange);
+  }
   write_output(drawing.finish());
 }
 
@@ -174,7 +220,7 @@ void add_graph(const Verb& program) {
   const auto notation = std::make_shared<const Notation*>(&dot);
   const Verb verb = program.add("graph", "Print the topology for Graphviz or Mermaid",
                                 [notation](const Invocation& args) { graph(args, **notation); });
-  verb.value("EXCHANGE", "", "Draw only this exchange and its queues", verb.args().exchange);
+  verb.value("EXCHANGE", "", "Draw only this exchange and what it routes to", verb.args().exchange);
   add_choice<const Notation*>(verb, "--format", "dot by default", *notation,
                               {{"dot", &dot}, {"mermaid", &mermaid}});
   verb.examples({"warren graph | dot -Tsvg > topology.svg", "warren graph logs --format mermaid"});

@@ -7,7 +7,6 @@
 #include <functional>
 #include <optional>
 #include <string>
-#include <utility>
 #include <vector>
 #include <warren/client.hpp>
 
@@ -30,8 +29,13 @@ struct Invocation {
   QueueOptions queue_options;
   std::optional<std::string> exchange;
   std::optional<ExchangeType> exchange_type;
+  ExchangeOptions exchange_options;
+  /// The exchange that a binding leads to, in place of a queue.
+  std::optional<std::string> to_exchange;
   std::optional<std::string> key;
+  /// Those to bind with, or a message's further ones.
   std::vector<std::string> keys;
+  RemoveOptions conditions;
   std::string client;
   bool explain = false;
   bool yes = false;
@@ -44,7 +48,9 @@ struct Invocation {
   std::string correlation_id;
   std::string reply_to;
   std::string content_type;
-  std::vector<std::pair<std::string, std::string>> headers;
+  /// A message's, or a binding's arguments.
+  Table headers;
+  std::optional<std::uint8_t> priority;
   Timeout ttl;
   bool confirm = false;
   bool mandatory = false;

@@ -1,49 +1,61 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <array>
 #include <string>
 #include <vector>
 #include <warren/inspector.hpp>
 
+#include "client/exchange_options.hpp"
+#include "client/queue_options.hpp"
 #include "descriptor.hpp"
+#include "header_json.hpp"
 #include "note.hpp"
 #include "process.hpp"
 #include "report.hpp"
 #include "text/display.hpp"
 #include "verbs.hpp"
+#include "web/links.hpp"
 
 namespace warren::cli {
 namespace {
 
-Json describe(const QueueOptions& options) {
+template <class Plain>
+void put_option(Json& object, const char* name, const Plain& value) {
+  object[name] = value;
+}
+
+void put_option(Json& object, const char* name, Overflow value) { object[name] = to_string(value); }
+
+void put_option(Json& object, const char* name, Timeout value) {
+  object[name] = value == forever ? Json("forever")
+                                  : Json(std::chrono::duration<double>(value.value_or({})).count());
+}
+
+void put_option(Json& object, const char* name, const DeadLetter& target) {
+  object[target.is_exchange ? "dead_letter_exchange" : name] =
+      detail::is_nowhere(target) ? Json(false) : Json(target.name);
+  if (target.key) {
+    object["dead_letter_key"] = *target.key;
+  }
+  if (target.may_drop) {
+    object["dead_letter_may_drop"] = true;
+  }
+}
+
+template <class Options>
+Json describe_options(const Options& options) {
   Json result = Json::object();
-  const auto add = [&](const char* name, const auto& option) {
-    if (option) {
-      result[name] = *option;
+  const auto add = [&](const char* name, auto member) {
+    if (const auto& option = options.*member) {
+      put_option(result, name, *option);
     }
   };
-  const auto add_seconds = [&](const char* name, const std::optional<Timeout>& option) {
-    if (option) {
-      result[name] = option == forever
-                         ? Json("forever")
-                         : Json(std::chrono::duration<double>(option->value_or({})).count());
-    }
-  };
-  add("durable", options.durable);
-  add("exclusive", options.exclusive);
-  add("auto_delete", options.auto_delete);
-  if (options.overflow) {
-    result["overflow"] = to_string(*options.overflow);
+  if constexpr (std::is_same_v<Options, QueueOptions>) {
+    detail::for_each_option(add);
+  } else {
+    detail::for_each_exchange_option(add);
   }
-  add("max_bytes", options.max_bytes);
-  add("max_messages", options.max_messages);
-  add_seconds("ttl", options.ttl);
-  add("max_attempts", options.max_attempts);
-  add_seconds("retry_delay", options.retry_delay);
-  if (const auto& target = options.dead_letter) {
-    result[target->is_exchange ? "dead_letter_exchange" : "dead_letter"] = target->name;
-  }
-  add("preallocate", options.preallocate);
   return result;
 }
 
@@ -60,18 +72,26 @@ Json describe(const QueueInfo& queue) {
           {"dropped", stats.dropped},
           {"expired", stats.expired},
           {"dead_lettered", stats.dead_lettered},
-          {"options", describe(queue.options)}};
+          {"options", describe_options(queue.options)}};
 }
 
 Json describe(const ExchangeInfo& exchange) {
   return {{"name", exchange.name},
           {"type", to_string(exchange.type)},
           {"bindings", exchange.bindings},
-          {"unroutable", exchange.unroutable}};
+          {"unroutable", exchange.unroutable},
+          {"options", describe_options(exchange.options)}};
 }
 
 Json describe(const Binding& binding) {
-  return {{"exchange", binding.exchange}, {"queue", binding.destination}, {"key", binding.key}};
+  constexpr std::array fields{"queue", "to_exchange", "alternate"};
+  Json result{{"exchange", binding.exchange},
+              {fields.at(static_cast<std::size_t>(binding.kind)), binding.destination},
+              {"key", binding.key}};
+  if (!binding.arguments.empty()) {
+    put_headers(result, "arguments", binding.arguments);
+  }
+  return result;
 }
 
 Json describe(const ClientInfo& client) {
@@ -97,23 +117,56 @@ Json describe_each(const std::vector<Info>& infos) {
   return result;
 }
 
-/// A queue or an exchange, with the bindings whose `end` names it.
+bool are_plain(const std::vector<Binding>& bindings) {
+  return std::ranges::all_of(bindings, [](const Binding& binding) {
+    return binding.kind == Binding::Kind::queue && binding.arguments.empty();
+  });
+}
+
+/// In a table, each row has the same columns.
+Json describe_bindings(const Invocation& args, const std::vector<Binding>& bindings) {
+  if (args.format == Format::json || are_plain(bindings)) {
+    return describe_each(bindings);
+  }
+  constexpr std::array kinds{"queue", "exchange", "alternate"};
+  Json rows = Json::array();
+  for (const Binding& binding : bindings) {
+    rows.push_back({{"exchange", binding.exchange},
+                    {"destination", binding.destination},
+                    {"key", binding.key},
+                    {"kind", kinds.at(static_cast<std::size_t>(binding.kind))},
+                    {"arguments", web::arguments_caption(binding.arguments)}});
+  }
+  return rows;
+}
+
+/// A queue or an exchange, with the bindings that start or end at it.
 template <class Info>
-Json with_bindings(Inspector& inspector, const Info& info, std::string Binding::* end) {
+Json with_bindings(const Invocation& args, Inspector& inspector, const Info& info,
+                   Binding::Kind kind) {
   std::vector<Binding> bindings = inspector.bindings();
-  std::erase_if(bindings, [&](const Binding& binding) { return binding.*end != info.name; });
+  std::erase_if(bindings, [&](const Binding& binding) {
+    return (binding.kind != kind || binding.destination != info.name) &&
+           (kind != Binding::Kind::exchange || binding.exchange != info.name);
+  });
   Json object = describe(info);
-  object["bindings"] = describe_each(bindings);
+  object["bindings"] = describe_bindings(args, bindings);
   return object;
 }
 
-void explain_route(const Invocation& args) {
+void explain_route(const Invocation& args, std::span<const std::string_view> more_keys) {
   const std::string key = args.key.value_or("");
-  const std::vector<Binding> matched = Inspector(args.dir()).explain(*args.exchange, key);
-  print_list(args, describe_each(matched), {"queue", "key"});
+  const std::vector<Binding> matched =
+      Inspector(args.dir()).explain(*args.exchange, key, args.headers, more_keys);
+  print_list(args, describe_bindings(args, matched),
+             are_plain(matched)
+                 ? std::vector<std::string>{"queue", "key"}
+                 : std::vector<std::string>{"destination", "key", "kind", "exchange", "arguments"});
   if (matched.empty()) {
-    note(fmt::format("no binding of exchange {} matches key {}; `warren exchange show` lists them",
-                     in_quotes(*args.exchange), in_quotes(key)));
+    note(
+        fmt::format("no binding of exchange {} matches key {}{}; `warren exchange show` lists them",
+                    in_quotes(*args.exchange), in_quotes(key),
+                    args.headers.empty() ? "" : " with those headers"));
   }
 }
 
@@ -134,7 +187,7 @@ void list_queues(const Client& mq, const Invocation& args) {
 
 void show_queue(const Client& mq, const Invocation& args) {
   Inspector inspector(args.dir());
-  Json queue = with_bindings(inspector, mq.queues(*args.queue).at(0), &Binding::destination);
+  Json queue = with_bindings(args, inspector, mq.queues(*args.queue).at(0), Binding::Kind::queue);
   Json& clients = queue["clients"] = Json::array();
   for (const ClientInfo& client : inspector.look(*args.queue).clients) {
     if (!client.holdings.empty()) {
@@ -150,15 +203,18 @@ void list_exchanges(const Client& mq, const Invocation& args) {
 
 void show_exchange(const Client& mq, const Invocation& args) {
   Inspector inspector(args.dir());
-  print_one(args, with_bindings(inspector, mq.exchanges(*args.exchange).at(0), &Binding::exchange));
+  print_one(args, with_bindings(args, inspector, mq.exchanges(*args.exchange).at(0),
+                                Binding::Kind::exchange));
 }
 
 void route(const Client& mq, const Invocation& args) {
+  const std::vector<std::string_view> more_keys(args.keys.begin(), args.keys.end());
   if (args.explain) {
-    explain_route(args);
+    explain_route(args, more_keys);
     return;
   }
-  const std::vector<std::string> queues = mq.exchange(*args.exchange).route(args.key.value_or(""));
+  const std::vector<std::string> queues =
+      mq.exchange(*args.exchange).route(args.key.value_or(""), args.headers, more_keys);
   std::string lines;
   for (const std::string& queue : queues) {
     lines.append(label(queue)).push_back('\n');

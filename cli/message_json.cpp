@@ -7,7 +7,7 @@
 #include <boost/algorithm/hex.hpp>
 #include <stdexcept>
 
-#include "json.hpp"
+#include "header_json.hpp"
 #include "text/display.hpp"
 
 namespace warren::cli {
@@ -24,68 +24,45 @@ constexpr std::array<TextField, 6> text_fields{{{"exchange", &Message::exchange}
 /// What had become of a recorded message, which a new one does not inherit.
 constexpr std::array history_fields{"queue", "standing", "redelivered", "attempt"};
 
-void put_text(Json& object, std::string_view name, const std::string& text) {
-  if (is_utf8(text)) {
-    object[std::string(name)] = text;
-  } else {
-    object[std::string(name) + "_hex"] = boost::algorithm::hex_lower(text);
+void put_keys(Json& object, const std::vector<std::string>& keys) {
+  const bool hex = !std::ranges::all_of(keys, is_utf8);
+  for (const std::string& key : keys) {
+    object[hex ? "more_keys_hex" : "more_keys"].push_back(hex ? boost::algorithm::hex_lower(key)
+                                                              : key);
   }
 }
 
-/// An object cannot hold bytes that are not text, nor one name twice.
-void put_headers(Json& object, const Message& message) {
-  Json plain = Json::object();
-  if (std::ranges::all_of(message.headers, [&](const auto& header) {
-        return is_utf8(header.first) && is_utf8(header.second.text()) &&
-               plain.emplace(header.first, header.second.text()).second;
-      })) {
-    object["headers"] = std::move(plain);
-    return;
+std::vector<std::string> take_keys(const std::string& field, const Json& array, bool hex) {
+  if (!array.is_array()) {
+    throw std::runtime_error(fmt::format("{} must be an array of strings", in_quotes(field)));
   }
-  for (const auto& [name, value] : message.headers) {
-    object["headers_hex"].push_back(Json::array(
-        {boost::algorithm::hex_lower(name), boost::algorithm::hex_lower(value.text())}));
+  std::vector<std::string> keys;
+  for (const Json& key : array) {
+    keys.push_back(take_text(field, key, hex));
   }
+  return keys;
 }
 
-std::string take_text(const std::string& field, const Json& value, bool hex) {
-  if (!value.is_string()) {
-    throw std::runtime_error(
-        fmt::format("{} must be a string, not {}; put it in quotes, or through jq's `tojson`",
-                    in_quotes(field), value.type_name()));
+std::uint8_t take_priority(const Json& priority) {
+  if (!priority.is_number_unsigned() || priority.get<std::uint64_t>() > UINT8_MAX) {
+    throw std::runtime_error(R"("priority" must be a whole number from 0 to 255)");
   }
-  const auto& text = value.get_ref<const std::string&>();
-  try {
-    return hex ? boost::algorithm::unhex(text) : text;
-  } catch (const boost::algorithm::hex_decode_error&) {
-    throw std::runtime_error(
-        fmt::format("{} must be pairs of hexadecimal digits", in_quotes(field)));
-  }
-}
-
-void take_headers(Message& message, const std::string& field, const Json& headers, bool hex) {
-  const auto is_pair = [](const Json& pair) { return pair.is_array() && pair.size() == 2; };
-  if (hex ? !headers.is_array() || !std::ranges::all_of(headers, is_pair) : !headers.is_object()) {
-    throw std::runtime_error(fmt::format("{} must be {}", in_quotes(field),
-                                         hex ? "an array of [name, value] pairs" : "an object"));
-  }
-  for (const auto& [name, value] : headers.items()) {
-    if (hex) {
-      message.headers.emplace_back(take_text(field, value[0], true),
-                                   take_text(field, value[1], true));
-    } else {
-      message.headers.emplace_back(name, take_text("headers." + name, value, false));
-    }
-  }
+  return priority.get<std::uint8_t>();
 }
 
 Json parse_object(std::string_view line) {
   constexpr std::string_view remedy =
       "--json takes one object on each line, as `consume --json` and `jq -c` print them";
   try {
-    // No message nests deeper than this, and copying a value recurses.
-    Json object =
-        Json::parse(line, [](int depth, Json::parse_event_t, const Json&) { return depth <= 3; });
+    // Copying a value recurses.
+    Json object = Json::parse(line, [&](std::size_t depth, Json::parse_event_t, const Json&) {
+      if (depth > Value::max_depth + 3) {
+        throw std::runtime_error(
+            fmt::format("it nests deeper than the {} levels that a header may have; {}",
+                        Value::max_depth, remedy));
+      }
+      return true;
+    });
     if (object.is_object()) {
       return object;
     }
@@ -110,9 +87,13 @@ std::string to_json_line(const Delivery& delivery) {
                   .content_type = std::string(delivery.content_type()),
                   .headers = {},
                   .redelivered = delivery.redelivered(),
-                  .attempt = delivery.attempt()};
+                  .attempt = delivery.attempt(),
+                  .priority = delivery.priority()};
   for (const Header& header : delivery.headers()) {
-    message.headers.emplace_back(header.name, header.value);
+    message.headers.emplace_back(header.name, Value(header));
+  }
+  for (const std::string_view key : delivery.more_keys()) {
+    message.more_keys.emplace_back(key);
   }
   return to_json_line(message, std::string(delivery.queue()), {});
 }
@@ -126,7 +107,11 @@ std::string to_json_line(const Message& message, const std::string& queue,
   }
   for (const auto& [name, member] : text_fields) {
     if (member == &Message::body) {
-      put_headers(object, message);
+      put_keys(object, message.more_keys);
+      if (message.priority) {
+        object["priority"] = *message.priority;
+      }
+      put_headers(object, "headers", message.headers);
       object["redelivered"] = message.redelivered;
       object["attempt"] = message.attempt;
     }
@@ -159,11 +144,15 @@ Message from_json_line(std::string_view line) {
     if (known != text_fields.end()) {
       message.*known->second = take_text(field, value, hex);
     } else if (name == "headers") {
-      take_headers(message, field, value, hex);
+      message.headers = take_headers(field, value, hex);
+    } else if (name == "more_keys") {
+      message.more_keys = take_keys(field, value, hex);
+    } else if (field == "priority") {
+      message.priority = take_priority(value);
     } else {
       throw std::runtime_error(
-          fmt::format("a message has no field {}; it has body, exchange, key, correlation_id, "
-                      "reply_to, content_type and headers",
+          fmt::format("a message has no field {}; it has body, exchange, key, more_keys, "
+                      "correlation_id, reply_to, content_type, priority and headers",
                       in_quotes(field)));
     }
   }

@@ -32,7 +32,7 @@ class Parser {
  public:
   struct Traits {
     Verb::Action action;
-    std::function<void(Invocation&)> rule;
+    std::vector<std::function<void(Invocation&)>> rules;
     bool takes_dir = true;
     bool connects = false;
     bool runs_command = false;
@@ -134,8 +134,8 @@ class Parser {
     if (args.connection.name.empty()) {
       args.connection.name = path;
     }
-    if (verb.rule) {
-      verb.rule(args);
+    for (const auto& rule : verb.rules) {
+      rule(args);
     }
   }
 
@@ -222,7 +222,7 @@ Verb Verb::runs_command() const {
 }
 
 Verb Verb::check(std::function<void(Invocation&)> rule) const {
-  parser_->verbs[app_].rule = std::move(rule);
+  parser_->verbs[app_].rules.push_back(std::move(rule));
   return *this;
 }
 

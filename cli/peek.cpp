@@ -18,8 +18,7 @@ std::string_view standing_of(const Message& message) {
 }
 
 std::string header_of(const Message& message, std::string_view name) {
-  const auto found =
-      std::ranges::find(message.headers, name, &decltype(message.headers)::value_type::first);
+  const auto found = std::ranges::find(message.headers, name, &Table::value_type::first);
   return found != message.headers.end() ? found->second.text() : "";
 }
 
@@ -30,7 +29,7 @@ void print_overview(const Invocation& args, const std::vector<Message>& messages
   bool has_dead = false;
   for (const Message& message : messages) {
     const std::string reason = header_of(message, "x-dead-reason");
-    const std::string died = reason.empty() ? header_of(message, "x-dead-cause") : reason;
+    const std::string died = reason.empty() ? header_of(message, "x-last-death-reason") : reason;
     has_dead |= !died.empty();
     std::size_t end = std::min(message.body.size(), max_body_bytes);
     while (end < message.body.size() && end < max_body_bytes + 3 &&
@@ -40,6 +39,7 @@ void print_overview(const Invocation& args, const std::vector<Message>& messages
     rows.push_back(
         {{"standing", standing_of(message)},
          {"attempt", message.attempt},
+         {"priority", message.priority.value_or(0)},
          {"key", message.key},
          {"reason", died},
          {"bytes", message.body.size()},
@@ -47,6 +47,10 @@ void print_overview(const Invocation& args, const std::vector<Message>& messages
   }
   if (has_dead) {
     columns.insert(columns.begin() + 3, "reason");
+  }
+  if (std::ranges::any_of(messages,
+                          [](const Message& message) { return message.priority.has_value(); })) {
+    columns.insert(columns.begin() + 2, "priority");
   }
   print_list(args, rows, columns);
 }

@@ -5,12 +5,14 @@
 #include <chrono>
 #include <exception>
 #include <limits>
+#include <set>
 #include <stdexcept>
 #include <vector>
 #include <warren/inspector.hpp>
 
 #include "admin.hpp"
 #include "child.hpp"
+#include "config/topology.hpp"
 #include "hangup_watch.hpp"
 #include "note.hpp"
 #include "printer.hpp"
@@ -128,19 +130,45 @@ std::vector<std::string> binding_keys(const Exchange& exchange, const Invocation
   return {exchange.type() == ExchangeType::topic ? "#" : ""};
 }
 
-/// A direct exchange has no wildcard, so all of it is the keys that are bound now.
-std::vector<std::string> tapped_keys(const Exchange& exchange, const Invocation& args) {
-  std::vector<std::string> keys;
-  if (args.keys.empty() && exchange.type() == ExchangeType::direct) {
-    for (const Binding& binding : Inspector(args.dir()).bindings()) {
-      if (binding.exchange == exchange.name()) {
-        keys.push_back(binding.key);
-      }
-    }
-    std::ranges::sort(keys);
-    keys.erase(std::unique(keys.begin(), keys.end()), keys.end());
+Queue subscription(const Client& mq, const Exchange& exchange, const Invocation& args,
+                   const QueueOptions& options) {
+  check_arguments(exchange, args);
+  Queue queue = mq.private_queue(options);
+  for (const std::string& key : binding_keys(exchange, args)) {
+    queue.bind(exchange, key, args.headers);
   }
-  return keys.empty() ? binding_keys(exchange, args) : keys;
+  return queue;
+}
+
+/// A direct exchange has no wildcard, and a wildcard would take what is meant for an alternate. All
+/// of such an exchange is what its bindings match now.
+Queue tap_on(const Client& mq, const Exchange& exchange, const Invocation& args,
+             const QueueOptions& options) {
+  const auto alternate = mq.exchanges(exchange.name()).at(0).options.alternate;
+  std::vector<Binding> bindings;
+  if (args.keys.empty() && args.headers.empty() &&
+      (alternate || exchange.type() == ExchangeType::direct)) {
+    bindings = Inspector(args.dir()).bindings();
+    std::erase_if(bindings,
+                  [&](const Binding& binding) { return binding.exchange != exchange.name(); });
+  }
+  if (bindings.empty() && alternate) {
+    throw Error(Errc::invalid_argument,
+                fmt::format("a tap on exchange {} could keep messages from its alternate; tap {}, "
+                            "or give no keys or headers to copy what is bound",
+                            in_quotes(exchange.name()), in_quotes(*alternate)));
+  }
+  if (bindings.empty()) {
+    return subscription(mq, exchange, args, options);
+  }
+  Queue queue = mq.private_queue(options);
+  std::set<config::Topology::Binding> copied;
+  for (const Binding& binding : bindings) {
+    if (copied.insert({false, {}, binding.key, binding.arguments}).second) {
+      queue.bind(exchange, binding.key, binding.arguments);
+    }
+  }
+  return queue;
 }
 
 }  // namespace
@@ -153,17 +181,16 @@ void consume(const Client& mq, const Invocation& args) {
 void subscribe(const Client& mq, const Invocation& args) {
   const StopOnSignal signals(mq);
   const Exchange exchange = open_exchange(mq, args);
-  receive(exchange.subscribe(binding_keys(exchange, args), args.queue_options), args);
+  receive(subscription(mq, exchange, args, args.queue_options), args);
 }
 
 void tap(const Client& mq, const Invocation& args) {
   constexpr std::size_t default_room = 16 << 20;
   const StopOnSignal signals(mq);
   const Exchange exchange = mq.exchange(*args.exchange);
-  const Queue queue =
-      exchange.subscribe(tapped_keys(exchange, args),
-                         {.overflow = Overflow::skip,
-                          .max_bytes = args.queue_options.max_bytes.value_or(default_room)});
+  const Queue queue = tap_on(mq, exchange, args,
+                             {.overflow = Overflow::skip,
+                              .max_bytes = args.queue_options.max_bytes.value_or(default_room)});
   const std::size_t printed = print_each(queue, args, Printer(args.format, true));
   if (const std::uint64_t missed = queue.stats().dropped; missed > 0) {
     note(fmt::format("the tap missed {}; tap fewer keys, or raise --max-bytes",

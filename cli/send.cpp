@@ -36,6 +36,7 @@ class Destination {
   Destination(const Client& mq, const Invocation& args)
       : mq_(mq),
         args_(args),
+        more_keys_(args.keys.begin(), args.keys.end()),
         options_{.correlation_id = args.correlation_id,
                  .reply_to = args.reply_to,
                  .content_type = args.content_type,
@@ -43,7 +44,9 @@ class Destination {
                  .ttl = args.ttl,
                  .mandatory = args.mandatory,
                  .timeout = args.timeout.value_or(Timeout{}),
-                 .skip_full = args.skip_full} {
+                 .skip_full = args.skip_full,
+                 .priority = args.priority,
+                 .more_keys = more_keys_} {
     if (args.exchange) {
       publisher_ = open_exchange(mq, args).publisher(args.key.value_or(""));
     } else if (args.queue) {
@@ -66,6 +69,7 @@ class Destination {
     fill(options.correlation_id, message.correlation_id);
     fill(options.reply_to, message.reply_to);
     fill(options.content_type, message.content_type);
+    options.priority = args_.priority ? args_.priority : message.priority;
     for (const auto& [name, value] : message.headers) {
       if (std::ranges::find(options_.headers, name, &Header::name) == options_.headers.end()) {
         options.headers.push_back(value.named(name));
@@ -78,6 +82,11 @@ class Destination {
       return;
     }
     const std::string& key = args_.key ? *args_.key : message.key;
+    const std::vector<std::string_view> more_keys(message.more_keys.begin(),
+                                                  message.more_keys.end());
+    if (!args_.key && more_keys_.empty()) {
+      options.more_keys = more_keys;
+    }
     Publisher& publisher = args_.exchange ? publisher_ : publisher_for(message);
     if (publisher.publish(key, message.body, options) == 0) {
       missed(args_.exchange.value_or(message.exchange), key);
@@ -110,6 +119,7 @@ class Destination {
 
   const Client& mq_;
   const Invocation& args_;
+  std::vector<std::string_view> more_keys_;
   PublishOptions options_;
   Publisher publisher_;
   std::map<std::string, Publisher> recorded_;
@@ -162,7 +172,9 @@ void confirm(const Client& mq, const Invocation& args) {
   if (args.queue) {
     reached = {*args.queue};
   } else if (args.exchange && (args.key || args.format != Format::json)) {
-    reached = mq.exchange(*args.exchange).route(args.key.value_or(""));
+    reached = mq.exchange(*args.exchange)
+                  .route(args.key.value_or(""), args.headers,
+                         std::vector<std::string_view>(args.keys.begin(), args.keys.end()));
   }
   // A subscriber's queue may be gone by now.
   const auto is_durable = [&](const std::string& name) {

@@ -4,6 +4,7 @@
 #include <memory>
 #include <warren/inspector.hpp>
 
+#include "config/export.hpp"
 #include "config/plan.hpp"
 #include "consent.hpp"
 #include "descriptor.hpp"

@@ -7,13 +7,16 @@
 #include <cerrno>
 #include <cstdio>
 #include <memory>
-#include <sstream>
 #include <system_error>
 
+#include "client/binding.hpp"
+#include "client/exchange_options.hpp"
 #include "client/protocol.hpp"
 #include "client/queue_options.hpp"
 #include "config/mistakes.hpp"
 #include "config/suggestion.hpp"
+#include "config/values.hpp"
+#include "shm/automaton_pattern.hpp"
 #include "text/display.hpp"
 #include "text/quantity.hpp"
 
@@ -63,15 +66,6 @@ std::string_view remedy_for(const toml::parse_error& error) {
     return R"(write a heading as [queues.jobs], or with other characters as [queues."my jobs"])";
   }
   return R"(write each line as name = value, with text in straight quotes: max_bytes = "64MiB")";
-}
-
-template <class Enum>
-Words names_up_to(Enum last) {
-  Words names;
-  for (int value = 0; value <= static_cast<int>(last); ++value) {
-    names.push_back(to_string(static_cast<Enum>(value)));
-  }
-  return names;
 }
 
 [[noreturn]] void refuse(const std::string& reason) { throw std::invalid_argument(reason); }
@@ -140,6 +134,31 @@ void parse(const toml::node& node, std::string_view /*option*/, DeadLetter& valu
   }
 }
 
+/// Sets the option that is called `key`, and lists all that there are.
+template <class Options>
+auto option_reader(std::string_view key, const toml::node& node, Options& options, Words& names) {
+  return [&, key](std::string_view name, auto member) {
+    names.push_back(name);
+    if (name == key) {
+      parse(node, name, (options.*member).emplace());
+    }
+  };
+}
+
+Value parse_argument(const toml::node& node) {
+  if (const toml::table* typed = node.as_table(); typed != nullptr && typed->size() == 1) {
+    return parse_value(typed->cbegin()->first, word_of(typed->cbegin()->second));
+  }
+  if (!node.is_string() && !node.is_number() && !node.is_boolean()) {
+    refuse(R"(write an argument as text, a number, true or false, or a type: { int32 = "5" })");
+  }
+  return parse_value(node.is_string()    ? "text"
+                     : node.is_boolean() ? "boolean"
+                     : node.is_integer() ? "int64"
+                                         : "float64",
+                     word_of(node));
+}
+
 /// Turns a document into a `File`. A step that finds a mistake throws, and the walk goes on with
 /// the next key.
 class Reader {
@@ -158,9 +177,14 @@ class Reader {
       index_of(name, sections);
       table_of(node, name == "broker" ? "broker" : fmt::format("{}.NAME", name));
     });
-    // Bindings name queues, so those come first.
+    // Bindings name queues and exchanges, so those come first.
     read_section(document["broker"], &Reader::read_setting);
     read_section(document["queues"], &Reader::read_queue);
+    if (const toml::table* exchanges = document["exchanges"].as_table()) {
+      for (const auto& entry : *exchanges) {
+        file_.topology.exchanges[std::string(entry.first)];
+      }
+    }
     read_section(document["exchanges"], &Reader::read_exchange);
   }
 
@@ -242,12 +266,7 @@ class Reader {
 
   static void read_option(std::string_view key, const toml::node& node, QueueOptions& options) {
     Words names;
-    detail::for_each_option([&](std::string_view name, auto member) {
-      names.push_back(name);
-      if (name == key) {
-        parse(node, name, (options.*member).emplace());
-      }
-    });
+    detail::for_each_option(option_reader(key, node, options, names));
     index_of(key, names);
     if (options.exclusive == true) {
       refuse("an exclusive queue goes with its client; declare it in that program");
@@ -288,126 +307,94 @@ class Reader {
       if (key != "bindings") {
         refuse_split_name("exchanges", name, key, value);
       }
-      if (index_of(key, {"type", "bindings"}) == 0) {
-        exchange.type = ExchangeType(index_of(word_of(value), names_up_to(ExchangeType::topic)));
-      } else if (const toml::array* bindings = value.as_array()) {
-        const bool needs_key = table["type"] == "direct" || table["type"] == "topic";
-        for (const toml::node& binding : *bindings) {
-          attempt(binding, key, [&] { read_binding(binding, needs_key, exchange); });
-        }
-      } else {
-        refuse(R"(write these as a list: bindings = [{ queue = "q", key = "k" }])");
+      Words names{"type", "bindings"};
+      detail::for_each_exchange_option(option_reader(key, value, exchange.options, names));
+      if (const std::size_t index = index_of(key, names); index == 0) {
+        exchange.type = ExchangeType(index_of(word_of(value), names_up_to(ExchangeType::headers)));
+      } else if (index == 1) {
+        read_bindings(value, table["type"].value_or(std::string_view()), exchange);
+      } else if (key == "alternate") {
+        detail::check_length("alternate exchange's name", *exchange.options.alternate);
       }
       all_known = known_so_far;
     });
     if (all_known && !table.contains("type")) {
-      refuse(R"(this exchange has no type; add type = "direct", "fanout" or "topic")");
+      refuse(R"(this exchange has no type; add type = "direct", "fanout", "topic" or "headers")");
     }
   }
 
-  void read_binding(const toml::node& node, bool needs_key, Topology::Exchange& exchange) {
-    const toml::table* table = node.as_table();
-    if (table != nullptr) {
+  void read_bindings(const toml::node& node, std::string_view type, Topology::Exchange& exchange) {
+    if (!node.is_array()) {
+      refuse(R"(write these as a list: bindings = [{ queue = "q", key = "k" }])");
+    }
+    for (const toml::node& binding : *node.as_array()) {
+      attempt(binding, "bindings", [&] { exchange.bindings.insert(read_binding(binding, type)); });
+    }
+  }
+
+  Topology::Binding read_binding(const toml::node& node, std::string_view type) const {
+    if (const toml::table* table = node.as_table()) {
       for (const auto& entry : *table) {
-        index_of(entry.first, {"queue", "key"});
+        index_of(entry.first, {"queue", "exchange", "key", "arguments"});
       }
     }
-    const auto queue = toml::node_view(node)["queue"].value_exact<std::string>();
-    const auto key = toml::node_view(node)["key"].value_exact<std::string>();
-    if (!queue || (!key && (needs_key || table->contains("key")))) {
-      refuse(R"(write each as { queue = "q", key = "k" }; only a fanout exchange needs no key)");
+    const toml::node_view fields(node);
+    const bool needs_key = type == "direct" || type == "topic";
+    const bool to_exchange = static_cast<bool>(fields["exchange"]);
+    const auto name = fields[to_exchange ? "exchange" : "queue"].value_exact<std::string>();
+    const auto key = fields["key"].value_exact<std::string>();
+    if (!name || (to_exchange && fields["queue"]) || (!key && (needs_key || fields["key"]))) {
+      refuse(R"(write each as { queue = "q", key = "k" } or { exchange = "x", key = "k" }; )"
+             "only a fanout or headers exchange needs no key");
     }
     detail::check_length("binding key", key.value_or(""));
-    if (!file_.topology.queues.contains(*queue)) {
-      refuse(fmt::format("this file has no queue {}; {}", in_quotes(*queue), advice_on(*queue)));
+    if (to_exchange) {
+      check_listed("exchange", *name, file_.topology.exchanges);
+    } else {
+      check_listed("queue", *name, file_.topology.queues);
     }
-    exchange.bindings.insert({*queue, key.value_or("")});
+    Table arguments = read_arguments(fields["arguments"].node());
+    if (type == "headers" && !shm::Pattern{{}, arguments}.match()) {
+      refuse(R"(x-match is one of "all", "any", "all-with-x" and "any-with-x")");
+    }
+    return {to_exchange, *name, key.value_or(""), std::move(arguments)};
   }
 
-  std::string advice_on(const std::string& missing_queue) const {
-    Words names;
-    // Each search takes as long as there are queues.
-    if (!mistakes_.overflowing()) {
-      for (const auto& queue : file_.topology.queues) {
-        names.emplace_back(queue.first);
+  static Table read_arguments(const toml::node* node) {
+    Table arguments;
+    if (node != nullptr && !node->is_table()) {
+      refuse(R"(write them as arguments = { x-match = "any", format = "pdf" })");
+    }
+    if (node != nullptr) {
+      for (const auto& [name, value] : *node->as_table()) {
+        arguments.emplace_back(name.str(), parse_argument(value));
       }
     }
-    return closest(missing_queue, names)
-               ? suggestion(missing_queue, names)
-               : fmt::format("add the heading [queues.{}]", in_quotes(missing_queue));
+    detail::check_arguments(detail::encode_arguments(arguments));
+    return arguments;
+  }
+
+  template <class Map>
+  void check_listed(std::string_view kind, const std::string& name, const Map& listed) const {
+    if (listed.contains(name)) {
+      return;
+    }
+    Words names;
+    // Each search takes as long as the list is.
+    if (!mistakes_.overflowing()) {
+      for (const auto& entry : listed) {
+        names.emplace_back(entry.first);
+      }
+    }
+    refuse(fmt::format("this file has no {} {}; {}", kind, in_quotes(name),
+                       closest(name, names)
+                           ? suggestion(name, names)
+                           : fmt::format("add the heading [{}s.{}]", kind, in_quotes(name))));
   }
 
   File& file_;
   Mistakes& mistakes_;
 };
-
-bool is_bare(std::string_view text, std::string_view also = {}) {
-  return !text.empty() && std::ranges::all_of(text, [&](char c) {
-    return (c >= '0' && c <= '9') || (c >= 'a' && c <= 'z') || (c >= 'A' && c <= 'Z') || c == '_' ||
-           c == '-' || also.find(c) != std::string_view::npos;
-  });
-}
-
-std::string string_text(std::string_view text) {
-  if (is_bare(text, ".*#")) {
-    return fmt::format("\"{}\"", text);
-  }
-  // Whatever could act on a terminal is escaped, and other scripts stay readable.
-  const auto flags = printable(text) == text ? toml::format_flags::allow_unicode_strings
-                                             : toml::format_flags::none;
-  const toml::value<std::string> value{std::string(text)};
-  std::ostringstream stream;
-  stream << toml::toml_formatter(value, flags);
-  return stream.str();
-}
-
-std::string key_text(const std::string& name) { return is_bare(name) ? name : string_text(name); }
-
-std::string value_text(bool value, std::string_view /*option*/) { return fmt::to_string(value); }
-
-std::string value_text(std::size_t value, std::string_view option) {
-  for (const auto& [unit, bits] : {std::pair{"GiB", 30}, {"MiB", 20}, {"KiB", 10}}) {
-    if (option.ends_with("bytes") && value != 0 && value >> bits << bits == value) {
-      return fmt::format("\"{}{}\"", value >> bits, unit);
-    }
-  }
-  return std::to_string(value);
-}
-
-std::string value_text(const std::string& value, std::string_view /*option*/) {
-  return string_text(value);
-}
-
-std::string value_text(Overflow value, std::string_view /*option*/) {
-  return string_text(to_string(value));
-}
-
-std::string value_text(Timeout value, std::string_view /*option*/) {
-  using namespace std::chrono_literals;
-  if (value == forever) {
-    return string_text("forever");
-  }
-  const std::chrono::nanoseconds time = value.value_or({});
-  using Unit = std::pair<const char*, std::chrono::nanoseconds>;
-  for (const auto& [name, unit] : {Unit{"h", 1h}, {"m", 1min}, {"s", 1s}, {"ms", 1ms}}) {
-    if (time % unit == 0ns && (time >= unit || unit == 1s)) {
-      return fmt::format("\"{}{}\"", time / unit, name);
-    }
-  }
-  return fmt::format("\"{}.{:03}us\"", time / 1us, (time % 1us).count());
-}
-
-std::string value_text(const DeadLetter& value, std::string_view /*option*/) {
-  if (detail::is_nowhere(value)) {
-    return "false";
-  }
-  if (value == DeadLetter(value.name)) {
-    return string_text(value.name);
-  }
-  return fmt::format("{{ {} = {}{}{} }}", value.is_exchange ? "exchange" : "queue",
-                     string_text(value.name), value.key ? ", key = " + string_text(*value.key) : "",
-                     value.may_drop ? ", may_drop = true" : "");
-}
 
 }  // namespace
 
@@ -422,44 +409,6 @@ File read_file(const std::string& path) {
   }
   mistakes.raise(Errc::invalid_argument);
   return file;
-}
-
-std::map<std::string_view, std::string> option_texts(const QueueOptions& options) {
-  std::map<std::string_view, std::string> texts;
-  detail::for_each_option([&](std::string_view name, auto member) {
-    if (const auto& value = options.*member) {
-      texts[name] = value_text(*value, name);
-    }
-  });
-  return texts;
-}
-
-std::string to_toml(const Topology& topology) {
-  std::string text;
-  const auto heading = [&](std::string_view section, const std::string& name) {
-    text += fmt::format("{}[{}.{}]\n", text.empty() ? "" : "\n", section, key_text(name));
-  };
-  for (const auto& [name, queue] : topology.queues) {
-    heading("queues", name);
-    for (const auto& [option, value] : option_texts(queue.options)) {
-      text += fmt::format("{} = {}\n", option, value);
-    }
-  }
-  for (const auto& [name, exchange] : topology.exchanges) {
-    heading("exchanges", name);
-    text += fmt::format("type = \"{}\"\n", to_string(exchange.type));
-    if (exchange.bindings.empty()) {
-      continue;
-    }
-    text += "bindings = [\n";
-    for (const auto& [queue, key] : exchange.bindings) {
-      const bool keyless = exchange.type == ExchangeType::fanout && key.empty();
-      text += fmt::format("  {{ queue = {}{} }},\n", string_text(queue),
-                          keyless ? "" : ", key = " + string_text(key));
-    }
-    text += "]\n";
-  }
-  return text;
 }
 
 }  // namespace warren::config

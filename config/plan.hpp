@@ -15,14 +15,16 @@ struct Change {
   std::function<void(const Client&)> make;
 };
 
-/// Declares an exchange whose type is known only at run time.
-Exchange declare(const Client& mq, const std::string& name, ExchangeType type);
+/// The destination must exist.
+void bind(const Client& mq, const Exchange& source, const Topology::Binding& binding);
+void unbind(const Client& mq, const Exchange& source, const Topology::Binding& binding);
 
 /// What makes `broker` have all that `file` lists. Where the two disagree it throws
 /// `Errc::conflict`, naming each line. The changes refer to `file`.
 std::vector<Change> plan_additions(const File& file, const Topology& broker);
 
-/// What removes the rest. A listed queue's dead letters stay, as does what no file can list.
+/// What removes the rest. What no file can list stays, as do the `amq.` exchanges and the places
+/// where dead letters and unroutable messages of what is listed go.
 std::vector<Change> plan_removals(const File& file, Topology broker);
 
 /// Makes the changes in order, telling `done` of each.

@@ -19,4 +19,14 @@ std::string suggestion(std::string_view word, const Words& known);
 /// Where `word` is in `known`. Throws `std::invalid_argument`, with a suggestion.
 std::size_t index_of(std::string_view word, const Words& known);
 
+/// The names of the values of an enumeration.
+template <class Enum>
+Words names_up_to(Enum last) {
+  Words names;
+  for (int value = 0; value <= static_cast<int>(last); ++value) {
+    names.push_back(to_string(static_cast<Enum>(value)));
+  }
+  return names;
+}
+
 }  // namespace warren::config

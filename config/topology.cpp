@@ -1,10 +1,42 @@
 #include "config/topology.hpp"
 
+#include <algorithm>
+#include <tuple>
 #include <utility>
 
 #include "text/display.hpp"
 
 namespace warren::config {
+namespace {
+
+bool is_listable(const QueueOptions& options) {
+  const DeadLetter target = options.dead_letter.value_or(DeadLetter());
+  return is_utf8(target.name) && is_utf8(target.key.value_or("")) &&
+         is_utf8(options.label.value_or(""));
+}
+
+bool is_listable(const ExchangeOptions& options) { return is_utf8(options.alternate.value_or("")); }
+
+bool is_listable(const Topology::Binding& binding) {
+  const Table& arguments = binding.arguments;
+  return is_utf8(binding.key) && std::ranges::all_of(arguments, [](const auto& argument) {
+           return is_utf8(argument.first) && is_utf8(argument.second.text());
+         });
+}
+
+}  // namespace
+
+bool Topology::Binding::operator<(const Binding& other) const {
+  const auto order = std::tie(to_exchange, destination, key) <=>
+                     std::tie(other.to_exchange, other.destination, other.key);
+  const auto parts = [](const Table::value_type& argument) {
+    return std::tuple(std::string_view(argument.first), argument.second.type(),
+                      std::string_view(argument.second.text()));
+  };
+  return std::is_neq(order)
+             ? std::is_lt(order)
+             : std::ranges::lexicographical_compare(arguments, other.arguments, {}, parts, parts);
+}
 
 Topology topology_of(Inspector& broker) {
   Topology topology;
@@ -13,13 +45,16 @@ Topology topology_of(Inspector& broker) {
     topology.queues[std::move(queue.name)] = {queue.options, queue.stats};
   }
   for (ExchangeInfo& exchange : snapshot.exchanges) {
-    topology.exchanges[std::move(exchange.name)].type = exchange.type;
+    topology.exchanges[std::move(exchange.name)] = {exchange.type, exchange.options};
   }
   for (Binding& binding : broker.bindings()) {
+    Topology::Binding listed{binding.kind == Binding::Kind::exchange,
+                             std::move(binding.destination), std::move(binding.key),
+                             std::move(binding.arguments)};
     // Either end may be newer than the snapshot.
     const auto exchange = topology.exchanges.find(binding.exchange);
-    if (exchange != topology.exchanges.end() && topology.queues.contains(binding.destination)) {
-      exchange->second.bindings.insert({std::move(binding.destination), std::move(binding.key)});
+    if (exchange != topology.exchanges.end() && topology.has_destination(listed)) {
+      exchange->second.bindings.insert(std::move(listed));
     }
   }
   return topology;
@@ -28,18 +63,16 @@ Topology topology_of(Inspector& broker) {
 std::size_t keep_listable(Topology& topology) {
   std::erase_if(topology.queues,
                 [](const auto& queue) { return queue.second.options.exclusive == true; });
-  const auto misnamed = [](const auto& entry) { return !is_utf8(entry.first); };
-  const auto misdirected = [](const auto& queue) {
-    return !is_utf8(queue.second.options.dead_letter.value_or(DeadLetter()).name);
+  const auto unlistable = [](const auto& entry) {
+    return !is_utf8(entry.first) || !is_listable(entry.second.options);
   };
-  std::size_t count = std::erase_if(topology.queues, misdirected) +
-                      std::erase_if(topology.queues, misnamed) +
-                      std::erase_if(topology.exchanges, misnamed);
+  std::size_t count =
+      std::erase_if(topology.queues, unlistable) + std::erase_if(topology.exchanges, unlistable);
   for (auto& [name, exchange] : topology.exchanges) {
     std::erase_if(exchange.bindings,
-                  [&](const auto& binding) { return !topology.queues.contains(binding.queue); });
+                  [&](const auto& binding) { return !topology.has_destination(binding); });
     count +=
-        std::erase_if(exchange.bindings, [](const auto& binding) { return !is_utf8(binding.key); });
+        std::erase_if(exchange.bindings, [](const auto& binding) { return !is_listable(binding); });
   }
   return count;
 }

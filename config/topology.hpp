@@ -1,6 +1,5 @@
 #pragma once
 
-#include <compare>
 #include <cstdint>
 #include <map>
 #include <set>
@@ -17,13 +16,16 @@ struct Topology {
     std::uint32_t line = 0;  ///< Of a file's.
   };
   struct Binding {
-    std::string queue;
+    bool to_exchange = false;
+    std::string destination;
     std::string key;
+    Table arguments{};  ///< Sorted by name.
 
-    std::strong_ordering operator<=>(const Binding&) const = default;
+    bool operator<(const Binding& other) const;
   };
   struct Exchange {
     ExchangeType type = ExchangeType::direct;
+    ExchangeOptions options{};
     std::set<Binding> bindings{};
     std::uint32_t line = 0;
   };
@@ -32,13 +34,21 @@ struct Topology {
   std::map<std::string, Exchange> exchanges;
 
   bool empty() const noexcept { return queues.empty() && exchanges.empty(); }
+  bool has_destination(const Binding& binding) const {
+    return binding.to_exchange ? exchanges.contains(binding.destination)
+                               : queues.contains(binding.destination);
+  }
 };
+
+inline bool uses_keys(ExchangeType type) noexcept {
+  return type == ExchangeType::direct || type == ExchangeType::topic;
+}
 
 /// All that the broker has now.
 Topology topology_of(Inspector& broker);
 
 /// Removes what no file can list: exclusive queues, which belong to their clients, and whatever has
-/// a name or key that is not UTF-8. Returns how many there were of the second kind.
+/// text that is not UTF-8. Returns how many there were of the second kind.
 std::size_t keep_listable(Topology& topology);
 
 }  // namespace warren::config

@@ -28,8 +28,11 @@ json state_of(const Snapshot& snapshot, const std::filesystem::path& dir) {
   }
   json exchanges = json::array();
   for (const ExchangeInfo& exchange : snapshot.exchanges) {
+    const ExchangeOptions& options = exchange.options;
     exchanges.push_back(
-        {label(exchange.name), to_string(exchange.type), exchange.bindings, exchange.unroutable});
+        {label(exchange.name), to_string(exchange.type), exchange.bindings, exchange.unroutable,
+         options.alternate ? json(label(*options.alternate)) : json(), options.durable == true,
+         options.auto_delete == true, options.internal == true});
   }
   json clients = json::array();
   for (const ClientInfo& client : snapshot.clients) {
@@ -53,15 +56,16 @@ json state_of(const Snapshot& snapshot, const std::filesystem::path& dir) {
           {"clients", std::move(clients)}};
 }
 
-/// For each exchange and queue that are bound: their names, the number of keys, and the first few.
+/// For each two that are bound: their names, whether the second is an exchange, the number of
+/// bindings, and what the first few match.
 json links_of(const std::vector<Binding>& bindings) {
   constexpr std::size_t keys_shown = 3;
   json links = json::array();
   for (const std::span<const Binding> link : links_in(bindings)) {
-    json& row =
-        links.emplace_back(json{label(link[0].exchange), label(link[0].destination), link.size()});
+    json& row = links.emplace_back(json{label(link[0].exchange), label(link[0].destination),
+                                        link[0].kind == Binding::Kind::exchange, link.size()});
     for (const Binding& binding : link.first(std::min(link.size(), keys_shown))) {
-      row.push_back(label(binding.key));
+      row.push_back(clipped(label(caption_of(binding)), 300));
     }
   }
   return links;

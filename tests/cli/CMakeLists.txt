@@ -1,6 +1,6 @@
 find_package(Python3 3.10 REQUIRED COMPONENTS Interpreter)
 
-foreach(name admin command doctor examples failures looking output patterns publish top usage)
+foreach(name admin command doctor examples failures looking model output patterns publish top usage)
   add_test(NAME cli.${name} COMMAND Python3::Interpreter -B -m unittest -v test_${name}
            WORKING_DIRECTORY ${CMAKE_CURRENT_SOURCE_DIR})
   set_tests_properties(cli.${name} PROPERTIES

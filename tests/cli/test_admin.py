@@ -119,7 +119,8 @@ class Exchanges(BrokerTest):
         self.warren("bind", "y", "r", "--type", "fanout")
         bindings = [{"exchange": "x", "queue": "q", "key": "k"}]
         self.assertEqual(self.json("exchange", "show", "x"),
-                         {"name": "x", "type": "direct", "bindings": bindings, "unroutable": 0})
+                         {"name": "x", "type": "direct", "bindings": bindings, "unroutable": 0,
+                          "options": {}})
         self.assertEqual(self.json("queue", "show", "q")["bindings"], bindings)
         self.assertTrue(self.warren("queue", "show", "q").stdout.endswith(
             b"\nbindings\tx\tq\tk\n"))

@@ -98,8 +98,8 @@ class Replay(BrokerTest):
         self.warren("publish", "q", "--header", "a=1", "--header", "a=2", "direct")
         recording = self.take("q", 3, "--json")
         _, binary, twice = map(json.loads, recording.splitlines())
-        self.assertEqual((binary["key_hex"], binary["headers_hex"], binary["body_hex"]),
-                         ("ff", [["68", "fe"]], bytes(range(256)).hex()))
+        self.assertEqual((binary["key_hex"], binary["headers"], binary["body_hex"]),
+                         ("ff", {"h": {"$text_hex": "fe"}}, bytes(range(256)).hex()))
         self.assertEqual(twice["headers_hex"], [["61", "31"], ["61", "32"]])
         self.warren("publish", "--json", data=recording)
         self.assertEqual(self.take("q", 3, "--json"), recording)
@@ -129,7 +129,10 @@ class Replay(BrokerTest):
             b'{"body": "a", "kye": "k"}': '"kye"',
             b'{"body": "a", "body_hex": "62"}': "keep one",
             b'{"body_hex": "abc"}': "hexadecimal",
-            b'{"body": "a", "headers": {"n": 1}}': '"headers.n"',
+            b'{"body": "a", "headers": {"n": {"$int8": "x"}}}': '"headers.n"',
+            b'{"body": "a", "headers": {"n": 9223372036854775808}}': '"headers.n"',
+            b'{"body": "a", "priority": 256}': "0 to 255",
+            b'{"body": "a", "more_keys": "k"}': "an array",
             b'{"body": "a", "headers_hex": [["61"]]}': "pairs",
         }.items():
             with self.subTest(line[:40]):

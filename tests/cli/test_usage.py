@@ -49,7 +49,7 @@ class Usage(ProgramTest):
             "bench --duration forever": "from 10ms to 1h",
             "bench --dir x": "unknown flag",
             "exchange declare x": "--type is required",
-            "exchange declare x --type headers": "direct, fanout, topic",
+            "exchange declare x --type hash": "direct, fanout, topic, headers",
         }.items():
             with self.subTest(words):
                 self.refused(2, [fault, "--help"], *words.split())

@@ -37,6 +37,41 @@ bind news -> alerts
 """
 
 DIRECT = '[exchanges.x]\ntype = "direct"\n'
+HEADERS = '[exchanges.x]\ntype = "headers"\nbindings = [{ queue = "good", arguments = %s }]'
+
+CHAINS = """\
+[queues.a]
+dead_letter = { exchange = "", key = "b", may_drop = true }
+expires = "1h"
+label = "x"
+max_messages = 0
+max_priority = 9
+max_ready_bytes = 0
+overflow = "dead_letter"
+single_active = true
+ttl = "87600h"
+
+[queues.b]
+dead_letter = false
+
+[exchanges.files]
+type = "headers"
+auto_delete = true
+internal = true
+bindings = [
+  { queue = "a", arguments = { "a.b" = true, n = 1, x-match = "any" } },
+  { queue = "a", arguments = { f = { float64 = "1.5" }, n = { int8 = "1" }, v = { none = "" } } },
+  { exchange = "in" },
+]
+
+[exchanges.in]
+type = "topic"
+alternate = "strays"
+durable = true
+bindings = [
+  { exchange = "files", key = "#" },
+]
+"""
 
 # The text, the line of the mistake in it, and what the report must say.
 MISTAKES = [
@@ -70,6 +105,17 @@ MISTAKES = [
     ("[queues.q]\nttl\u00a0= 1", 2, "no-break space"),
     ("[queues.q]\nttl = '5 days'", 2, "such as 500ms"),
     ("[queues.q]\ndead_letter = { exchnge = 'x' }", 2, 'did you mean "exchange"?'),
+    ("[queues.q]\ndead_letter = ''", 2, "false to drop them"),
+    ("[queues.q]\ndead_letter = { may_drop = true }", 2, "false to drop them"),
+    ("[queues.q]\ndead_letter = { queue = 'a', exchange = 'b' }", 2, "keep one"),
+    ("[queues.q]\ndead_letter = { queue = 'a', key = 'k' }", 2, "only an exchange"),
+    (DIRECT + "alternat = 'y'", 3, 'did you mean "alternate"?'),
+    (DIRECT + "bindings = [{ exchange = 'other', key = 'k' }]", 3, '[exchanges."other"]'),
+    (DIRECT + "bindings = [{ exchange = 'x', queue = 'good', key = 'k' }]", 3, "write each as"),
+    (HEADERS % "'a=b'", 3, "write them as"),
+    (HEADERS % "{ x-match = 'some' }", 3, "x-match"),
+    (HEADERS % "{ n = [1] }", 3, "or a type"),
+    (HEADERS % "{ n = { int8 = 300 } }", 3, "int8"),
     ("[broker]\ndir = '~/mq'", 2, "not expanded"),
 ]
 
@@ -105,6 +151,22 @@ class Apply(BrokerTest):
         self.apply(text)
         self.assertEqual(self.export(), text)
         self.assertEqual(self.apply(text.replace('"70ms"', "0.07").replace("90m", "1.5h")), "")
+
+    def test_chains_and_arguments_survive_the_round_trip(self):
+        self.assertIn("bind in -> exchange files with key #\n", self.apply(CHAINS))
+        self.assertEqual(self.export(), CHAINS)
+        self.assertEqual(self.json("route", "in", "k", "--typed-header", "int32:n=1"), ["a"])
+        self.assertEqual(self.apply(CHAINS.replace('{ float64 = "1.5" }', "1.50"), "--prune"), "")
+        self.assertIn('exchange "in" has alternate = "strays" in the broker',
+                      self.apply(CHAINS.replace("strays", "other"), code=1))
+        self.apply("", "--prune", "--yes")
+        self.assertEqual(self.export(), "")
+
+    def test_prune_spares_alternates_and_the_standard_exchanges(self):
+        self.shell("""warren bind far lost --type fanout
+                      warren bind strays --to-exchange far --type fanout
+                      warren exchange declare amq.topic --type topic""")
+        self.assertNotRegex(self.apply(CHAINS, "--prune"), "(?m)^(delete|unbind)")
 
     def test_prune_spares_where_dead_letters_go(self):
         self.shell("warren publish graves kept; warren bind x b --type fanout")

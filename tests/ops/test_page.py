@@ -62,6 +62,19 @@ class Page(DaemonTest):
         self.shows(QUEUE_NAMES, [f"q12{n}" for n in range(10)])
         self.assert_self_contained()
 
+    def test_it_draws_chains_of_exchanges_and_alternates(self):
+        self.shell("""warren exchange declare in --type topic --alternate strays
+                      warren bind files print --type headers --header format=pdf
+                      warren bind in --to-exchange files 'file.#'
+                      warren bind strays lost --type fanout; warren queue declare apart""")
+        self.page = Browser(self, self.url)
+        self.shows("#topology .edge title", ["file.#", "alternate"])
+        self.assertIn("format=pdf", self.page.each("#topology .keys title"))
+        self.assertIn("alternate strays", self.page.each("#exchanges td"))
+        self.page.click("#exchanges [data-key=in]")
+        self.shows(QUEUE_NAMES, ["lost", "print"])
+        self.assert_self_contained()
+
     def test_names_stay_text(self):
         for name in *ODD_NAMES, b"\xff":
             self.warren("bind", name, name, name, "--type", "direct")

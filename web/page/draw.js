@@ -109,11 +109,13 @@ function chart(description, series, times, width) {
       svg('text', {class: 'quiet', x: frame.right, y: 145, 'text-anchor': 'end'}, 'now'));
 }
 
-// Three columns of {name, note, colour, focus}, with {from, to, text, colour} between neighbours.
+// Three columns of {name, note, colour, focus}, with {from, to, text, colour} between neighbours
+// or within the first.
 function graph(columns, edges, width) {
   const [pitch, tall, wide] = [38, 28, Math.max(width * 0.2, 180)];
   const height = Math.max(...columns.map(nodes => nodes.length)) * pitch;
-  const lefts = [1, (width - wide) * 0.54, width - wide - 1];
+  const isChain = ({from, to}) => columns[0].includes(from) && columns[0].includes(to);
+  const lefts = [edges.some(isChain) ? 48 : 1, (width - wide) * 0.54, width - wide - 1];
   columns.forEach((nodes, column) => nodes.forEach((node, row) => {
     node.x = lefts[column];
     node.y = height * (row + 0.5) / nodes.length;
@@ -124,6 +126,15 @@ function graph(columns, edges, width) {
       class: `edge ${colour}`,
       d: `M${start},${from.y}C${bend},${from.y} ${bend},${to.y} ${(bend + to.x) / 2},${to.y}H${to.x}`,
     });
+  };
+  // It leaves and enters on the left, with an arrowhead, since it may run up or down.
+  const loop = ({from, to, text, colour}) => {
+    const [x, start, end] = [from.x, from.y + 4, to.y - 4];
+    const bend = x - Math.min(26 + Math.abs(end - start) / 8, 60);
+    return svg('path', {
+      class: `edge ${colour}`,
+      d: `M${x},${start}C${bend},${start} ${bend},${end} ${x},${end}m-6,-3l6,3l-6,3`,
+    }, svg('title', {}, text));
   };
   // Edges that end at one node share a caption, which would otherwise overlap.
   const caption = node => {
@@ -140,6 +151,6 @@ function graph(columns, edges, width) {
             clipped(name, Math.max(Math.floor((wide - 26) / 8) - note.length, 6))),
         svg('text', {class: 'quiet', x: x + wide - 13, y: y + 4, 'text-anchor': 'end'}, note));
   return svg('svg', {width, height, role: 'img', 'aria-label': 'Exchanges, queues and consumers'},
-      edges.map(curve), columns.flat().map(caption),
+      edges.map(edge => (isChain(edge) ? loop : curve)(edge)), columns.slice(1).flat().map(caption),
       columns.map((nodes, column) => nodes.map(node => box(node, column))));
 }

@@ -9,6 +9,7 @@ const broker = {
   exchanges: [],
   clients: [],
   links: new Map(),     // A queue's name to the exchanges that feed it.
+  chains: new Map(),    // The same for an exchange's name.
   linksGeneration: null,
   progress: new Map(),  // "client/queue" to its count of settled messages, and when that changed.
 };
@@ -63,12 +64,31 @@ function takeClients(rows, now, stuckSeconds) {
   });
 }
 
-function takeLinks(rows) {
+const listIn = (map, key) => map.get(key) ?? map.set(key, []).get(key);
+
+function takeLinks(rows, exchanges) {
   broker.links = new Map();
-  for (const [exchange, queue, count, ...keys] of rows) {
-    if (!broker.links.has(queue)) broker.links.set(queue, []);
-    broker.links.get(queue).push({exchange, count, keys});
+  broker.chains = new Map();
+  for (const [exchange, destination, chained, count, ...keys] of rows) {
+    listIn(chained ? broker.chains : broker.links, destination).push({exchange, count, keys});
   }
+  for (const {name, alternate} of exchanges) {
+    if (alternate) listIn(broker.chains, alternate).push({exchange: name, alternate: true});
+  }
+}
+
+// These exchanges, and all that they feed or that feed them.
+function chainedTo(names, downstream) {
+  const steps = new Map();
+  for (const [destination, links] of broker.chains) {
+    for (const {exchange} of links) {
+      const [from, to] = downstream ? [exchange, destination] : [destination, exchange];
+      listIn(steps, from).push(to);
+    }
+  }
+  const reached = new Set(names);
+  for (const name of reached) steps.get(name)?.forEach(next => reached.add(next));
+  return reached;
 }
 
 async function get(path) {
@@ -79,14 +99,16 @@ async function get(path) {
 
 async function refresh() {
   const state = await get('state.json');
+  const exchanges = state.exchanges.map(
+      ([name, type, bindings, unroutable, alternate, durable, autoDelete, internal]) =>
+        ({name, type, bindings, unroutable, alternate, durable, autoDelete, internal}));
   if (state.generation !== broker.linksGeneration) {
-    takeLinks(await get('links.json'));
+    takeLinks(await get('links.json'), exchanges);
     broker.linksGeneration = state.generation;
   }
   takeQueues(state.queues, state.seconds - broker.times.at(-1));
   takeClients(state.clients, state.seconds, state.stuckSeconds);
-  broker.exchanges = state.exchanges.map(
-      ([name, type, bindings, unroutable]) => ({name, type, bindings, unroutable}));
+  broker.exchanges = exchanges;
   remember(broker.times, state.seconds);
   broker.state = state;
 }

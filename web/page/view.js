@@ -19,9 +19,10 @@ const amount = (title, field, format = whole) => ({
 function chosenQueues() {
   const {kind, key} = choice.focus ?? {};
   const client = kind === 'client' && broker.clients.find(({id}) => `${id}` === key);
+  const fed = chainedTo(kind === 'exchange' ? [key] : [], true);
   const inFocus = {
     queue: name => name === key,
-    exchange: name => broker.links.get(name)?.some(link => link.exchange === key),
+    exchange: name => broker.links.get(name)?.some(link => fed.has(link.exchange)),
     client: name => client?.holdings.has(name),
   }[kind] ?? (() => true);
   const {field, descending} = choice.order;
@@ -101,14 +102,17 @@ function showTopology(queues, exchanges, clients) {
   };
   const exchangeNode = name => nodeIn(left, name,
       {name, note: types.get(name) ?? '', colour: 'in', focus: focusOn('exchange', name)});
+  const edgeTo = (to, {exchange, count, keys, alternate}) => {
+    const from = exchangeNode(exchange);
+    if (alternate) return {from, to, text: 'alternate', colour: 'in dashed'};
+    const more = count > keys.length ? ` +${whole(count - keys.length)}` : '';
+    const text = types.get(exchange) === 'fanout' ? '' : keys.join(', ') + more;
+    return {from, to, text, colour: 'in'};
+  };
   const middle = drawn.map(queue => {
     const node = {name: queue.name, note: `${brief(queue.ready)} ready`,
                   colour: queue.stuck ? 'bad' : 'ready', focus: focusOn('queue', queue.name)};
-    for (const {exchange, count, keys} of feeders(queue)) {
-      const more = count > keys.length ? ` +${whole(count - keys.length)}` : '';
-      const text = types.get(exchange) === 'fanout' ? '' : keys.join(', ') + more;
-      edges.push({from: exchangeNode(exchange), to: node, text, colour: 'in'});
-    }
+    for (const link of feeders(queue)) edges.push(edgeTo(node, link));
     for (const client of clients.filter(({holdings}) => holdings.has(queue.name))) {
       const {held, stuck} = client.holdings.get(queue.name);
       const to = nodeIn(right, client.id, {name: client.name, note: `pid ${client.pid}`,
@@ -119,6 +123,10 @@ function showTopology(queues, exchanges, clients) {
     return node;
   });
   exchanges.filter(({bindings}) => bindings === 0).forEach(({name}) => exchangeNode(name));
+  // This also visits the exchanges that it adds.
+  for (const [name, node] of left) {
+    for (const link of broker.chains.get(name) ?? []) edges.push(edgeTo(node, link));
+  }
   const joined = edges.filter(({from, to}) => from && to);
   const partial = drawn.length < queues.length || joined.length < edges.length;
   show('topology',
@@ -145,9 +153,14 @@ function showClients(clients) {
 }
 
 function showExchanges(exchanges) {
+  const optionsOf = ({durable, autoDelete, internal, alternate}) => [
+    durable && 'durable', autoDelete && 'auto-delete', internal && 'internal',
+    alternate && `alternate ${clipped(alternate, 18)}`,
+  ].filter(Boolean).join(', ');
   listing('exchanges', 'Exchanges', [
     {title: 'Name', cell: exchange => nameButton(focusOn('exchange', exchange.name))},
     {title: 'Type', cell: exchange => exchange.type},
+    {title: 'Options', cell: optionsOf},
     amount('Bindings', 'bindings'),
     amount('Unroutable', 'unroutable'),
   ], exchanges, 'None.');
@@ -160,8 +173,8 @@ function render() {
   let {exchanges, clients} = broker;
   if (focus || filter) {
     const names = new Set(queues.map(({name}) => name));
-    const feeding = new Set(queues.flatMap(({name}) => broker.links.get(name) ?? [])
-        .map(({exchange}) => exchange));
+    const feeding = chainedTo(queues.flatMap(({name}) => broker.links.get(name) ?? [])
+        .map(({exchange}) => exchange), false);
     const isChosen = (kind, key, name) =>
       (focus ? focus.kind === kind && focus.key === `${key}` : name.toLowerCase().includes(filter));
     exchanges = exchanges.filter(({name}) => feeding.has(name) || isChosen('exchange', name, name));
