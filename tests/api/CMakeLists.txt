@@ -7,7 +7,7 @@ target_compile_options(warren-test-messages PRIVATE -O2)  # fills and checks pay
 warren_add_tests(warren-api-tests
   SOURCES exchange_test.cpp handover_test.cpp lifetime_test.cpp limits_test.cpp overflow_test.cpp
           queue_test.cpp rpc_test.cpp waiting_test.cpp
-          caps_test.cpp precedence_test.cpp
+          caps_test.cpp precedence_test.cpp priority_test.cpp
   LIBRARIES warren-test-messages)
 
 warren_add_tests(warren-embedded-tests
