@@ -45,6 +45,7 @@ if(PROJECT_IS_TOP_LEVEL)
     add_compile_options(-O0)  # only the libraries run long enough to repay the optimiser
   endif()
   add_subdirectory(text)
+  add_subdirectory(net)
   add_subdirectory(config)
   add_subdirectory(manual)
   add_subdirectory(web)

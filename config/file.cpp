@@ -4,17 +4,15 @@
 #include <toml++/toml.h>
 
 #include <algorithm>
-#include <cerrno>
-#include <cstdio>
-#include <memory>
-#include <system_error>
 
 #include "client/binding.hpp"
 #include "client/exchange_options.hpp"
 #include "client/protocol.hpp"
 #include "client/queue_options.hpp"
 #include "config/mistakes.hpp"
+#include "config/source.hpp"
 #include "config/suggestion.hpp"
+#include "config/users.hpp"
 #include "config/values.hpp"
 #include "shm/automaton_pattern.hpp"
 #include "text/display.hpp"
@@ -22,29 +20,6 @@
 
 namespace warren::config {
 namespace {
-
-/// Room for the most queues and bindings that a broker takes, with names of ordinary length.
-constexpr std::size_t max_file_bytes = std::size_t{256} << 20;
-
-std::string read_text(const std::string& path) {
-  const std::unique_ptr<std::FILE, int (*)(std::FILE*)> opened(
-      path == "-" ? nullptr : std::fopen(path.c_str(), "re"), std::fclose);
-  std::FILE* const file = path == "-" ? stdin : opened.get();
-  std::string text;
-  std::string block(std::size_t{1} << 16, '\0');
-  while (file != nullptr && std::feof(file) == 0 && std::ferror(file) == 0) {
-    text.append(block.data(), std::fread(block.data(), 1, block.size(), file));
-    if (text.size() > max_file_bytes) {
-      throw Error(Errc::invalid_argument,
-                  fmt::format("{} is over 256 MiB; name a configuration file", in_quotes(path)));
-    }
-  }
-  if (file == nullptr || std::ferror(file) != 0) {
-    const std::string cause = std::generic_category().message(errno);
-    throw Error(Errc::invalid_argument, fmt::format("cannot read {}: {}", in_quotes(path), cause));
-  }
-  return text;
-}
 
 std::string_view remedy_for(const toml::parse_error& error) {
   const auto says = [&](std::string_view words) {
@@ -166,7 +141,7 @@ class Reader {
   Reader(File& file, Mistakes& mistakes) : file_(file), mistakes_(mistakes) {}
 
   void read(const toml::table& document) {
-    const Words sections{"broker", "queues", "exchanges"};
+    const Words sections{"broker", "users", "queues", "exchanges"};
     for_each_key(document, [&](std::string_view name, const toml::node& node) {
       if (const Words names = setting_names(); std::ranges::count(names, name) != 0) {
         refuse("this is a setting; put it under the heading [broker]");
@@ -179,6 +154,7 @@ class Reader {
     });
     // Bindings name queues and exchanges, so those come first.
     read_section(document["broker"], &Reader::read_setting);
+    read_section(document["users"], &Reader::read_user);
     read_section(document["queues"], &Reader::read_queue);
     if (const toml::table* exchanges = document["exchanges"].as_table()) {
       for (const auto& entry : *exchanges) {
@@ -262,6 +238,16 @@ class Reader {
       word = std::filesystem::path(file_.path).parent_path() / word;
     }
     setting.take(file_.settings, word);
+  }
+
+  void read_user(std::string_view name, const toml::node& node) {
+    check_user_name(name);
+    const toml::table& table = table_of(node, fmt::format("users.{}", in_quotes(name)));
+    const auto hash = table[password_key].value_exact<std::string>();
+    if (!hash || table.size() != 1) {
+      refuse("a user has only a password_hash; remove this, and use `warren user add`");
+    }
+    file_.settings.amqp.users.emplace(name, amqp::PasswordHash::parse(*hash));
   }
 
   static void read_option(std::string_view key, const toml::node& node, QueueOptions& options) {

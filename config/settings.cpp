@@ -16,11 +16,11 @@
 namespace warren::config {
 namespace {
 
-std::optional<web::Address> parse_address(std::string_view text) {
+std::optional<net::Address> parse_address(std::string_view text) {
   if (text == "off") {
     return {};
   }
-  web::Address address;
+  net::Address address;
   std::string_view port = text;
   if (const std::size_t colon = text.rfind(':'); colon != std::string_view::npos) {
     std::string_view host = text.substr(0, colon);
@@ -67,6 +67,30 @@ std::size_t parse_memory(std::string_view text) {
   return bytes;
 }
 
+bool parse_toggle(std::string_view text) {
+  return index_of(text, {"false", "true", "0", "1"}) % 2 == 1;
+}
+
+std::string parse_virtual_host(std::string_view text) {
+  if (text.empty() || text.size() > 255) {
+    throw std::invalid_argument("a virtual host's name takes 1 to 255 bytes");
+  }
+  return std::string(text);
+}
+
+std::size_t parse_message_limit(std::string_view text) {
+  const std::size_t bytes = parse_size(text);
+  if (bytes > std::size_t{128} << 20) {
+    throw std::invalid_argument(fmt::format("{} is too high; set at most 128MiB", in_quotes(text)));
+  }
+  return bytes;
+}
+
+std::chrono::milliseconds parse_ack_timeout(std::string_view text) {
+  return std::chrono::ceil<std::chrono::milliseconds>(
+      text == "forever" ? std::chrono::seconds(0) : parse_span(text, "1s", "8760h"));
+}
+
 using enum Setting::Kind;
 using Text = std::string_view;
 
@@ -95,11 +119,41 @@ constexpr std::array settings{
     Setting{"http_hosts", list, "NAME,...",
             "Host names that --http answers to, beside localhost and IP addresses",
             [](Settings& to, Text value) { to.http_access.hosts = parse_hosts(value); }},
+    Setting{"amqp", text, "[HOST:]PORT",
+            "Serve AMQP 0-9-1 to RabbitMQ's clients, on 127.0.0.1 unless HOST is given",
+            [](Settings& to, Text value) { to.amqp.plain = parse_address(value); }},
+    Setting{"amqp_insecure", toggle, "",
+            "Let --amqp listen beyond loopback, where others can read passwords and messages",
+            [](Settings& to, Text value) { to.amqp.insecure = parse_toggle(value); }},
+    Setting{"amqps", text, "[HOST:]PORT", "Serve AMQP over TLS, on 127.0.0.1 unless HOST is given",
+            [](Settings& to, Text value) { to.amqp.secure = parse_address(value); }},
+    Setting{"amqps_cert", path, "FILE", "The certificate for --amqps, then its chain, as PEM",
+            [](Settings& to, Text value) { to.amqp.tls.certificate = value; }},
+    Setting{"amqps_key", path, "FILE", "The certificate's key, unless it is in the same file",
+            [](Settings& to, Text value) { to.amqp.tls.key = value; }},
+    Setting{"amqps_client_ca", path, "FILE",
+            "Admit to --amqps only clients with a certificate from one of these authorities",
+            [](Settings& to, Text value) { to.amqp.tls.client_ca = value; }},
+    Setting{"amqp_vhost", text, "NAME", "The broker's virtual host; / by default",
+            [](Settings& to, Text value) { to.amqp.virtual_host = parse_virtual_host(value); }},
+    Setting{"amqp_guest", text, "directory|nobody",
+            "Who may log in as guest; by default, the local users whom the directory admits",
+            [](Settings& to, Text value) {
+              to.amqp.has_guest = index_of(value, {"directory", "nobody"}) == 0;
+            }},
+    Setting{"amqp_max_message", text, "SIZE",
+            "The largest body that an AMQP client may publish; 16MiB by default",
+            [](Settings& to, Text value) {
+              to.amqp.limits.message_bytes = parse_message_limit(value);
+            }},
+    Setting{"amqp_ack_timeout", text, "DURATION",
+            "How long an AMQP consumer may hold a message, or forever; 30m by default",
+            [](Settings& to, Text value) {
+              to.amqp.limits.consumer_timeout = parse_ack_timeout(value);
+            }},
     Setting{"verbose", toggle, "",
             "Also log each queue made or deleted, and each client that leaves",
-            [](Settings& to, Text value) {
-              to.verbose = index_of(value, {"false", "true", "0", "1"}) % 2 == 1;
-            }},
+            [](Settings& to, Text value) { to.verbose = parse_toggle(value); }},
 };
 
 }  // namespace

@@ -7,15 +7,31 @@
 #include <string_view>
 #include <warren/broker.hpp>
 
+#include "amqp/password.hpp"
+#include "amqp/tls.hpp"
+#include "net/address.hpp"
 #include "web/options.hpp"
 
 namespace warren::config {
 
+struct AmqpSettings {
+  std::optional<net::Address> plain;
+  std::optional<net::Address> secure;
+  amqp::TlsOptions tls;
+  /// Whether `plain` may be beyond loopback.
+  bool insecure = false;
+  std::string virtual_host = "/";
+  bool has_guest = true;
+  amqp::Limits limits;
+  amqp::Accounts users;
+};
+
 /// How warrend runs.
 struct Settings {
   BrokerOptions broker;
-  std::optional<web::Address> http;
+  std::optional<net::Address> http;
   web::Access http_access;
+  AmqpSettings amqp;
   bool verbose = false;
 };
 

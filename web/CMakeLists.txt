@@ -10,9 +10,9 @@ endforeach()
 string(CONFIGURE "${page.html}" page @ONLY)
 file(CONFIGURE OUTPUT page.inc CONTENT "R\"page(@page@)page\"" @ONLY)
 
-add_library(warren_web STATIC admission.cpp server.cpp site.cpp)
+add_library(warren_web STATIC host.cpp server.cpp site.cpp)
 target_include_directories(warren_web PRIVATE ${CMAKE_CURRENT_BINARY_DIR})
 target_link_libraries(warren_web PUBLIC warren_metrics
-                                 PRIVATE Boost::headers nlohmann_json::nlohmann_json)
+                                 PRIVATE warren_net Boost::headers nlohmann_json::nlohmann_json)
 # It only moves a few large strings, and optimising Beast would double its time to compile.
 set_source_files_properties(server.cpp PROPERTIES COMPILE_OPTIONS -O0)

@@ -12,8 +12,9 @@
 #include <boost/beast/http/write.hpp>
 #include <thread>
 
+#include "net/admission.hpp"
 #include "text/display.hpp"
-#include "web/admission.hpp"
+#include "web/host.hpp"
 #include "web/site.hpp"
 
 namespace warren::web {
@@ -56,7 +57,7 @@ Response refusal(http::status status, std::string_view reason) {
 
 class Server::Loop {
  public:
-  Loop(const Address& address, Access access) : access_(std::move(access)) {
+  Loop(const net::Address& address, Access access) : access_(std::move(access)) {
     access_.hosts.push_back(address.host);
     try {
       const auto found = tcp::resolver(io_).resolve(address.host, std::to_string(address.port),
@@ -126,12 +127,12 @@ class Server::Loop {
     constexpr std::string_view remedy = "start warrend with --http-admit anyone";
     try {
       const auto user =
-          user_at_far_end(*socket.local_endpoint().data(), *socket.remote_endpoint().data());
+          net::user_at_far_end(*socket.local_endpoint().data(), *socket.remote_endpoint().data());
       if (!user) {
         return fmt::format("Only users of the broker's host are admitted. Use `ssh -L`, or {}.",
                            remedy);
       }
-      return admits(dir_, *user)
+      return net::admits(dir_, *user)
                  ? std::string()
                  : fmt::format(
                        "The broker's directory does not admit user {}. Add that user to the "
@@ -237,16 +238,14 @@ class Server::Loop {
   std::thread thread_;
 };
 
-Server::Server(const Address& address, Access access)
+Server::Server(const net::Address& address, Access access)
     : loop_(std::make_unique<Loop>(address, std::move(access))) {}
 
 Server::~Server() = default;
 
 std::string Server::url() const {
-  const asio::ip::address address = loop_->endpoint().address();
-  return fmt::format("http://{}:{}/",
-                     address.is_v6() ? '[' + address.to_string() + ']' : address.to_string(),
-                     loop_->endpoint().port());
+  const tcp::endpoint& endpoint = loop_->endpoint();
+  return net::url_of("http", {endpoint.address().to_string(), endpoint.port()}) + '/';
 }
 
 bool Server::is_on_loopback() const { return loop_->endpoint().address().is_loopback(); }

@@ -4,6 +4,7 @@
 #include <memory>
 #include <string>
 
+#include "net/address.hpp"
 #include "web/options.hpp"
 
 namespace warren::web {
@@ -13,7 +14,7 @@ namespace warren::web {
 class Server {
  public:
   /// Takes the port. Connections wait until `start`.
-  Server(const Address& address, Access access);
+  Server(const net::Address& address, Access access);
   Server(Server&&) = delete;
   ~Server();
 
