@@ -54,8 +54,11 @@ Segment::Segment(Board& board, QueueId id)
   tables_ = reinterpret_cast<QueueTables*>(mapping_.at(0, groups_offset));
   if (!wary_) {
     header().stamp.check(mapping_.path());
-    // A backlog can then be drained even after the file has lost its name.
-    mapping_.reserve(spare_bytes + 2 * max_bytes());
+    // A backlog can then be drained even after the file has lost its name. A queue at the limit is
+    // one with no size of its own, and a thousand of those would use up the address space.
+    const std::uint64_t backlog =
+        std::clamp<std::int64_t>(header().committed.load(relaxed), 0, max_queue_bytes);
+    mapping_.reserve(spare_bytes + 2 * (max_bytes() < max_queue_bytes ? max_bytes() : backlog));
   }
   name_.assign(header().name.data(), std::min<std::size_t>(header().name_bytes, max_name_bytes));
 }

@@ -25,6 +25,15 @@ TEST_F(Limits, ABrokerTakes32768Queues) {
   EXPECT_TRUE(mq.queue("one more").created());
 }
 
+TEST_F(Limits, AClientHasRoomForThousandsOfQueuesWithTheMostBytes) {
+  std::vector<Queue> queues;
+  for (const auto& name : numbers(1, 3000)) {
+    queues.push_back(mq.queue(name, {.max_bytes = std::size_t{64} << 30}));
+    ASSERT_EQ(queues.back().publish(name), 1U);
+  }
+  EXPECT_EQ(drain(queues.front()), Texts{"1"});
+}
+
 TEST_F(Limits, ABrokerTakesAMillionBindings) {
   const auto logs = mq.topic("logs");
   const auto groups = numbers(0, 19);
