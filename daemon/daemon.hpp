@@ -35,7 +35,10 @@ class Daemon {
   std::string respond(std::string_view request, Peer& peer);
   void disconnect(const Peer& peer);
   /// Tells the clients that no daemon will serve them again.
-  void retire() const { board_.retire(); }
+  void retire() {
+    journal_.finish();  // It can open no queue afterwards.
+    board_.retire();
+  }
 
   /// Does what is due, and returns when the next thing is. It throws only if the directory is lost,
   /// after telling the clients.

@@ -29,7 +29,7 @@ Journal::Journal(const BrokerOptions& options, shm::Board& board, const daemon::
   }
 }
 
-Journal::~Journal() {
+void Journal::finish() {
   if (thread_.joinable()) {
     stopping_ = true;
     roster_.ring();

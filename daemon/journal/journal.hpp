@@ -17,8 +17,7 @@ class Journal {
   /// Locks the directory, unless that is the default and does not exist yet.
   Journal(const BrokerOptions& options, shm::Board& board, const daemon::Log& log);
   Journal(Journal&&) = delete;
-  /// Makes a last sweep.
-  ~Journal();
+  ~Journal() { finish(); }
 
   const std::string& path() const noexcept { return data_.path(); }
 
@@ -27,6 +26,8 @@ class Journal {
   void recover(const Requester& request);
   /// Comes before any client can see the change.
   void post(Change change);
+  /// Makes a last sweep.
+  void finish();
 
  private:
   void start_if_needed();

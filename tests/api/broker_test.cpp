@@ -61,5 +61,14 @@ TEST(EmbeddedBroker, TakesItsMemoryLimitAndItsLogFromTheOptions) {
   EXPECT_GT(lines, 0);
 }
 
+TEST(TemporaryBroker, LogsNoErrorOverADurableQueueDeclaredJustBeforeItsEnd) {
+  for (int round = 0; round < 20; ++round) {
+    const auto log = [](LogLevel level, std::string_view line) {
+      EXPECT_NE(level, LogLevel::error) << line;
+    };
+    Broker::temporary({.log = log}).connect().queue("jobs", {.durable = true});
+  }
+}
+
 }  // namespace
 }  // namespace warren::test
