@@ -4,6 +4,14 @@ add_library(warren-test-messages STATIC messages.cpp)
 target_link_libraries(warren-test-messages PUBLIC warren-test-support)
 target_compile_options(warren-test-messages PRIVATE -O2)  # fills and checks payloads of 64 MiB
 
+add_library(warren-test-router STATIC naive_router.cpp)
+target_link_libraries(warren-test-router PUBLIC warren-test-messages)
+target_compile_options(warren-test-router PRIVATE -O0)
+
+warren_add_tests(warren-routing-tests
+  SOURCES offer_test.cpp rewiring_test.cpp routing_test.cpp value_test.cpp
+  LIBRARIES warren-test-router warren::broker)
+
 warren_add_tests(warren-api-tests
   SOURCES exchange_test.cpp handover_test.cpp lifetime_test.cpp limits_test.cpp overflow_test.cpp
           queue_test.cpp rpc_test.cpp waiting_test.cpp

@@ -124,6 +124,18 @@ TEST_F(FastPath, APlainPublishWithPropertiesIsOnIt) {
             0);
 }
 
+TEST_F(FastPath, AnOfferWithTypedHeadersAndMoreKeysIsOnIt) {
+  EXPECT_EQ(loop_back(100'000,
+                      [](const Exchange&, Publisher& publisher, const Body& body) {
+                        const std::array<std::string_view, 1> more{"other"};
+                        publisher.offer(key_of(body[0]), bytes_of(body),
+                                        {.headers = {{"size", "42", HeaderType::int32}},
+                                         .priority = 1,
+                                         .more_keys = more});
+                      }),
+            0);
+}
+
 TEST_F(FastPath, ALoanIsOnIt) {
   EXPECT_EQ(loop_back(100'000,
                       [](const Exchange&, Publisher& publisher, const Body& body) {

@@ -18,6 +18,7 @@ namespace {
 struct Handles {
   Client mq;
   Exchange sites = mq.exchange("sites");
+  Exchange feed = mq.exchange("feed");
   Queue old = mq.existing_queue("old");
 };
 
@@ -28,7 +29,7 @@ struct Change {
 
 void PrintTo(const Change& change, std::ostream* out) { *out << change.name; }
 
-constexpr std::array<Change, 9> changes{{
+constexpr std::array<Change, 11> changes{{
     {"DeclaringAQueue", [](auto&, auto& the) { the.mq.queue("new", {.max_messages = 7}); }},
     {"AddingOptions",
      [](auto&, auto& the) {
@@ -37,6 +38,8 @@ constexpr std::array<Change, 9> changes{{
     {"DeclaringAnExchange", [](auto&, auto& the) { the.mq.direct("new"); }},
     {"Binding", [](auto&, auto& the) { the.old.bind(the.sites, "www.*.com"); }},
     {"Unbinding", [](auto&, auto& the) { the.old.unbind(the.sites, "#.org"); }},
+    {"BindingAnExchange", [](auto&, auto& the) { the.sites.bind(the.feed, "www.*.org"); }},
+    {"AddingAnAlternate", [](auto&, auto& the) { the.mq.topic("feed", {.alternate = "sites"}); }},
     {"DeletingAQueue", [](auto&, auto& the) { the.old.remove(); }},
     {"DeletingAnExchange", [](auto&, auto& the) { the.sites.remove(); }},
     // These two leave things as they found them.
@@ -71,6 +74,10 @@ class Changing {
   Changing(const Change& change, std::string& after) : change_(change), after_(after) {
     const Exchange sites = theatre_.mq.topic("sites");
     theatre_.mq.queue("old").bind(sites, "#.org").publish("backlog");
+    // Deleting "sites" deletes these in turn.
+    const Exchange inner = theatre_.mq.topic("inner", {.auto_delete = true});
+    sites.bind(inner.bind(theatre_.mq.topic("outer", {.auto_delete = true}), "#"), "#");
+    theatre_.mq.topic("feed");
     handles_.emplace(Handles{theatre_.mq});
     before_ = describe(theatre_);
   }

@@ -9,9 +9,9 @@ warren_add_tests(warren-durable-tests
   SOURCES disk.cpp host.cpp journal_bytes.cpp
           codec_test.cpp compaction_test.cpp confirm_test.cpp damage_test.cpp
           data_directory_test.cpp dead_letter_test.cpp death_history_test.cpp disk_fault_test.cpp
-          expiry_test.cpp fixture_test.cpp power_loss_test.cpp queue_removal_test.cpp queue_test.cpp
+          expiry_test.cpp exchange_test.cpp fixture_test.cpp power_loss_test.cpp queue_removal_test.cpp queue_test.cpp
           retry_test.cpp
-  LIBRARIES warren-test-messages warren-test-hazards warren::broker warren_internal rapidcheck
+  LIBRARIES warren-test-router warren-test-hazards warren::broker warren_internal rapidcheck
   TIMEOUT 600)
 add_dependencies(warren-durable-tests warren-test-gate)
 if(WARREN_SANITIZE)

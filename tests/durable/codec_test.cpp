@@ -23,8 +23,17 @@ bool coin() { return any_number() % 2 == 1; }
 
 Change any_change(Tag tag) {
   Change change{tag, shm::QueueId(any_number())};
-  if (tag == Tag::bind || tag == Tag::unbind) {
-    change.binding = {any_text(), any_text(), ExchangeType(any_number() % 3)};
+  if (change.is_of_exchange()) {
+    change = {.tag = tag, .name = any_text()};
+  }
+  if (tag == Tag::bind || tag == Tag::unbind || tag >= Tag::bind_exchange) {
+    change.binding = {any_text(), any_text(), ExchangeType(any_number() % 4),
+                      std::string(any_number() % shm::max_arguments_bytes, 'a')};
+  } else if (tag == Tag::declare_exchange) {
+    const auto flag = [] { return coin() ? std::optional(coin()) : std::nullopt; };
+    change.definition = {
+        ExchangeType(any_number() % 4),
+        {flag(), flag(), flag(), coin() ? std::optional(any_text()) : std::nullopt}};
   } else if (tag == Tag::declare) {
     change.name = any_text();
     detail::for_each_option([&]<class T>(const char*, std::optional<T> QueueOptions::* member) {
@@ -58,8 +67,8 @@ struct Entry {
   std::string body{};
 
   auto fields() const {
-    return std::tie(change.tag, change.queue, change.name, change.options, change.binding, position,
-                    envelope, expiry, line_aligned, body);
+    return std::tie(change.tag, change.queue, change.name, change.options, change.binding,
+                    change.definition, position, envelope, expiry, line_aligned, body);
   }
   bool operator==(const Entry& other) const { return fields() == other.fields(); }
 };
@@ -69,7 +78,9 @@ std::vector<Entry> write_any(EntryWriter& writer) {
   Position position{shm::QueueId(1)};
   for (int left = *rc::gen::inRange(0, 30); left > 0; --left) {
     const Tag tag = *rc::gen::element(Tag::declare, Tag::remove, Tag::bind, Tag::unbind, Tag::acks,
-                                      Tag::message, Tag::message, Tag::message, Tag::message);
+                                      Tag::declare_exchange, Tag::remove_exchange,
+                                      Tag::bind_exchange, Tag::unbind_exchange, Tag::message,
+                                      Tag::message, Tag::message, Tag::message);
     if (coin()) {
       position = {shm::QueueId(any_number() | 1), any_number(), any_number(), any_number()};
     }

@@ -26,7 +26,79 @@ const QueueOptions other_values{.durable = true,
                                 .max_attempts = 0,
                                 .dead_letter = DeadLetter::exchange("news")};
 const QueueOptions blocking{.durable = true, .overflow = Overflow::block};
-const QueueOptions skipping{.durable = true, .overflow = Overflow::skip};
+const QueueOptions skipping{
+    .durable = true, .overflow = Overflow::skip, .dead_letter = DeadLetter::none()};
+const QueueOptions ranked{.durable = true,
+                          .overflow = Overflow::dead_letter,
+                          .dead_letter =
+                              [] {
+                                DeadLetter target = DeadLetter::exchange("logs", "dead");
+                                target.may_drop = true;
+                                return target;
+                              }(),
+                          .max_priority = 5,
+                          .single_active = true,
+                          .expires = std::chrono::years(9),
+                          .max_ready_bytes = mib,
+                          .label = "a label"};
+const ExchangeOptions every_exchange_option{
+    .durable = true, .auto_delete = true, .internal = false, .alternate = "news"};
+const Table arguments{{"int32", 6}, {"x-match", "any"}};
+
+/// A header of each type, named for it.
+Table every_type() {
+  const std::vector<Value> scalars{"a",
+                                   Value::bytes("\xff"),
+                                   {},
+                                   true,
+                                   std::int8_t{4},
+                                   std::int16_t{5},
+                                   6,
+                                   std::int64_t{-7},
+                                   std::uint8_t{8},
+                                   std::uint16_t{9},
+                                   10U,
+                                   std::uint64_t{11},
+                                   1.2F,
+                                   1.3,
+                                   Decimal{140, 2},
+                                   Value::timestamp(15)};
+  Table headers;
+  for (const Value& value : scalars) {
+    headers.emplace_back(to_string(value.type()), value);
+  }
+  headers.emplace_back("array", Value::array(scalars));
+  headers.emplace_back("table", Value::table(headers));
+  return headers;
+}
+
+void write_routing(const Client& mq) {
+  const Exchange front = mq.direct("front", every_exchange_option);
+  const Exchange files = mq.headers("files").bind(front, "more").bind(front, "unbound");
+  mq.queue("ranked", ranked).bind(files, "", arguments);
+  mq.direct("removed", {.durable = true});
+  mq.confirm();
+  const std::array<std::string_view, 1> more{"more"};
+  mq.queue("ranked").publish("low");
+  front.publish("first", "high", {.headers = every_type(), .priority = 9, .more_keys = more});
+  files.unbind(front, "unbound");
+  mq.exchange("removed").remove();
+}
+
+void expect_routing(const Client& mq) {
+  EXPECT_EQ(mq.find_exchange("front"),
+            (ExchangeDefinition{ExchangeType::direct, every_exchange_option}));
+  EXPECT_EQ(mq.find_exchange("files"), ExchangeDefinition{ExchangeType::headers});
+  EXPECT_EQ(mq.find_exchange("removed"), std::nullopt);
+  {
+    const Delivery high = mq.queue("ranked").get();
+    EXPECT_EQ(high.text(), "high");
+    EXPECT_EQ(high.priority(), 9);
+    EXPECT_EQ(high.more_keys(), std::vector<std::string_view>{"more"});
+    EXPECT_TRUE(std::ranges::equal(high.headers(), Headers(every_type())));
+  }
+  EXPECT_EQ(drain(mq.queue("ranked")), (Texts{"high", "low"}));
+}
 
 /// Returns the journal, which has entries of every kind.
 std::string write_everything(Host& host) {
@@ -41,6 +113,7 @@ std::string write_everything(Host& host) {
       .bind(mq.direct("logs"), "info");
   publish_all(jobs, {"acked", "rejected"});
   deleted.publish("deleted");
+  write_routing(mq);
   mq.confirm();
 
   mq.topic("sites").publish("example.org", "everything",
@@ -83,13 +156,18 @@ void expect_everything(const std::string& journal) {
                                                           {"failed", durable},
                                                           {"jobs", every_option},
                                                           {"other", other_values},
-                                                          {"plain", blocking}}));
+                                                          {"plain", blocking},
+                                                          {"ranked", ranked}}));
   EXPECT_EQ(mq.bindings(),
-            (std::vector<Binding>{
-                {"logs", "jobs", "error"}, {"news", "other", ""}, {"sites", "jobs", "*.org"}}));
+            (std::vector<Binding>{{"files", "ranked", "", Binding::Kind::queue, arguments},
+                                  {"front", "files", "more", Binding::Kind::exchange},
+                                  {"logs", "jobs", "error"},
+                                  {"news", "other", ""},
+                                  {"sites", "jobs", "*.org"}}));
   EXPECT_EQ(mq.exchange("logs").type(), ExchangeType::direct);
   EXPECT_EQ(mq.exchange("news").type(), ExchangeType::fanout);
   EXPECT_EQ(mq.exchange("sites").type(), ExchangeType::topic);
+  expect_routing(mq);
 
   using Pairs = decltype(Message::headers);
   ASSERT_EQ(bodies_in(mq.queue("jobs")), Texts{"everything"});

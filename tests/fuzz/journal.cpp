@@ -16,7 +16,7 @@ using journal::Tag;
 void add_entry(journal::EntryWriter& entries, Input& input) {
   const journal::Position position{shm::QueueId(pick(input, 3)), pick(input, 2), pick(input, 8),
                                    pick(input, 4)};
-  const Tag tag = Tag(1 + pick(input, 7));
+  const Tag tag = Tag(1 + pick(input, shm::raw(Tag::unbind_exchange)));
   if (tag == Tag::acks) {
     entries.add_acks(position, pick(input, 4));
   } else if (tag == Tag::run || tag == Tag::message) {
@@ -33,7 +33,15 @@ void add_entry(journal::EntryWriter& entries, Input& input) {
       options.dead_letter = "b";
     }
     const char* name = input.PickValueInArray({"a", "b", "c"});
-    entries.add({tag, position.queue, name, options, {name, "a.#", ExchangeType(pick(input, 3))}});
+    const char* other = input.PickValueInArray({"a", "b", "c"});
+    const auto type = ExchangeType(pick(input, 4));
+    entries.add(
+        {tag,
+         position.queue,
+         name,
+         options,
+         {other, "a.#", type, input.ConsumeBool() ? R"({"a":1,"x-match":"any"})" : ""},
+         {type, {.durable = input.ConsumeBool(), .auto_delete = true, .alternate = other}}});
   }
 }
 

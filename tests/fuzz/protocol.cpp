@@ -32,14 +32,18 @@ void run(Input& input) {
                             .name = "orders",
                             .options = {.max_bytes = shm::max_queue_bytes, .max_messages = 1},
                             .exchange = "events",
-                            .key = "a.#"},
+                            .key = "a.#",
+                            .exchange_options = {.alternate = "rest"},
+                            .arguments = R"({"a":[1,int8(2),"\n"],"x-match":"any"})"},
                            detail::decode_request, input);
   } else {
-    check<detail::Response>({.queues = std::vector<QueueInfo>(1),
-                             .exchanges = std::vector<ExchangeInfo>(1),
-                             .bindings = std::vector<Binding>(1),
-                             .status = BrokerStatus{}},
-                            detail::decode_response, input);
+    check<detail::Response>(
+        {.queues = std::vector<QueueInfo>(1),
+         .exchanges = std::vector<ExchangeInfo>(1),
+         .bindings =
+             {{"events", "orders", "", Binding::Kind::queue, {{"a", Value::array({1.5, true})}}}},
+         .status = BrokerStatus{}},
+        detail::decode_response, input);
   }
 }
 

@@ -50,14 +50,27 @@ class Conversation {
   Request any_request() {
     constexpr std::array names{"a", "b", "warren.private.c", ""};
     constexpr std::array keys{"a", "a.b", "*.b", "#", "a.#.b.*", ""};
+    constexpr std::array arguments{"", "", R"({"a":1,"b":null})",
+                                   R"({"a":"1","b":[],"x-match":"any"})"};
+    const auto flag = [&] {
+      return input_.PickValueInArray<std::optional<bool>>({{}, false, true});
+    };
+    const auto name = [&] {
+      return input_.ConsumeBool() ? std::optional<std::string>(input_.PickValueInArray(names))
+                                  : std::nullopt;
+    };
     return {.verb = Verb(pick(input_, 24)),
             .name = input_.PickValueInArray(names),
             .queue = queues_[pick(input_, queues_.size())],
             .exchange = input_.PickValueInArray(names),
-            .type = ExchangeType(pick(input_, 3)),
+            .type = ExchangeType(pick(input_, 4)),
             .key = input_.PickValueInArray(keys),
             .client = client_.id,
-            .version = shm::layout_version};
+            .version = shm::layout_version,
+            .conditions = {.if_unused = input_.ConsumeBool()},
+            .exchange_options = {{}, flag(), flag(), name()},
+            .destination = name(),
+            .arguments = input_.PickValueInArray(arguments)};
   }
 
   std::string topology() {
