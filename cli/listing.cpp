@@ -245,6 +245,10 @@ void show_client(const Invocation& args) {
 
 void status(const Client& mq, const Invocation& args) {
   const BrokerStatus broker = mq.status();
+  Json listeners = Json::array();
+  for (const std::string& url : broker.listeners) {
+    listeners.push_back({{"url", url}});
+  }
   print_one(args, {{"dir", broker.dir.native()},
                    {"data", broker.data},
                    {"version", broker.version},
@@ -254,7 +258,8 @@ void status(const Client& mq, const Invocation& args) {
                    {"exchanges", broker.exchanges},
                    {"bindings", broker.bindings},
                    {"memory_bytes", broker.memory_bytes},
-                   {"memory_limit", broker.memory_limit}});
+                   {"memory_limit", broker.memory_limit},
+                   {"listeners", listeners}});
 }
 
 }  // namespace warren::cli

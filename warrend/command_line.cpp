@@ -17,11 +17,13 @@ constexpr const char* footer =
     R"(Each flag but --reset and --salvage is also a variable, such as WARREN_HTTP_ADMIT, and a key
 under [broker] in the file, such as http_admit. Flags override variables, which override the file.
 The file may also list queues and exchanges, in the form that `warren export` prints.
+`warren user` keeps AMQP's users there, and SIGHUP makes warrend read those again.
 
 Examples:
   warrend
   warrend --dir /dev/shm/team --group team --memory 2GiB
   warrend --config warren.toml --http 9476
+  warrend --amqp 5672
 
 Exit codes: 0 stopped by SIGINT or SIGTERM, 1 failed, 2 a mistake in the flags or the file.)";
 

@@ -10,6 +10,7 @@
 
 #include "config/plan.hpp"
 #include "text/display.hpp"
+#include "warrend/amqp_service.hpp"
 #include "warrend/command_line.hpp"
 #include "warrend/readiness.hpp"
 #include "web/server.hpp"
@@ -29,13 +30,16 @@ void raise_descriptor_limit() {
 }
 
 /// Threads that start later inherit the mask, so only `sigwait` takes these.
-sigset_t block_endings() {
-  sigset_t endings;
-  sigemptyset(&endings);
-  sigaddset(&endings, SIGINT);
-  sigaddset(&endings, SIGTERM);
-  pthread_sigmask(SIG_BLOCK, &endings, nullptr);
-  return endings;
+sigset_t block_signals(bool with_hangup) {
+  sigset_t signals;
+  sigemptyset(&signals);
+  sigaddset(&signals, SIGINT);
+  sigaddset(&signals, SIGTERM);
+  if (with_hangup) {
+    sigaddset(&signals, SIGHUP);
+  }
+  pthread_sigmask(SIG_BLOCK, &signals, nullptr);
+  return signals;
 }
 
 void create_topology(const config::File& file, const Client& mq, spdlog::logger& log) {
@@ -55,6 +59,16 @@ void log_listener(const web::Server& server, const web::Access& access, spdlog::
                : "other hosts reach that port, but are refused without --http-admit anyone");
 }
 
+void reload_users(const std::string& path, AmqpService& amqp, spdlog::logger& log) {
+  try {
+    const amqp::Accounts users = config::read_file(path).settings.amqp.users;
+    amqp.replace_users(users);
+    log.info("read {} from {}", counted(users.size(), "user"), in_quotes(path));
+  } catch (const Error& error) {
+    log.error("the users stay as they were: {}", printable(error.what()));
+  }
+}
+
 int serve(const config::File& file) {
   const config::Settings& settings = file.settings;
   const auto log = spdlog::stderr_color_mt("warrend");
@@ -72,27 +86,45 @@ int serve(const config::File& file) {
     failed = true;
     kill(getpid(), SIGTERM);
   };
-  if (!file.topology.empty()) {
-    options.prepare = [&](const Client& mq) { create_topology(file, mq, *log); };
-  }
 
-  const sigset_t endings = block_endings();
+  std::error_code no_such_file;
+  const sigset_t signals = block_signals(std::filesystem::is_regular_file(file.path, no_such_file));
   static_cast<void>(std::signal(SIGPIPE, SIG_IGN));
   raise_descriptor_limit();
   {
-    // The port is taken first, so that it is open once any client has an answer.
+    // The ports are taken first, so that they are open once any client has an answer. The broker
+    // goes last, as AMQP's connections are its clients.
+    std::optional<Broker> broker;
     std::optional<web::Server> web;
-    if (settings.http) {
-      web.emplace(*settings.http, settings.http_access);
+    std::optional<AmqpService> amqp;
+    if (settings.amqp.plain || settings.amqp.secure) {
+      options.listeners = amqp.emplace(settings.amqp, options.log).urls();
     }
-    const Broker broker(std::move(options));
+    if (settings.http) {
+      options.listeners.push_back(web.emplace(*settings.http, settings.http_access).url());
+    }
+    if (amqp || !file.topology.empty()) {
+      options.prepare = [&](const Client& mq) {
+        if (!file.topology.empty()) {
+          create_topology(file, mq, *log);
+        }
+        if (amqp) {
+          amqp->start(mq.status().dir);
+          log->info("AMQP is at {}", fmt::join(amqp->urls(), " and "));
+        }
+      };
+    }
+    broker.emplace(std::move(options));
     if (web) {
-      web->start(broker.dir());
+      web->start(broker->dir());
       log_listener(*web, settings.http_access, *log);
     }
     announce_readiness();
-    int ending = 0;
-    sigwait(&endings, &ending);
+    for (int signal = 0; sigwait(&signals, &signal) == 0 && signal == SIGHUP;) {
+      if (amqp) {
+        reload_users(file.path, *amqp, *log);
+      }
+    }
   }
   if (!failed) {
     log->info("stopped; the queues stay for the next daemon");

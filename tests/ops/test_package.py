@@ -38,7 +38,8 @@ class Packages(DaemonTest):
                      "usr/share/zsh/vendor-completions/_warren", "usr/include/warren/warren.hpp",
                      "usr/share/doc/warren/copyright", "usr/share/doc/warren/install.md"]:
             self.assertGreater((self.root / path).stat().st_size, 0, path)
-        self.assertIn("libtomlplusplus", (self.root / "DEBIAN/control").read_text())
+        for library in "libtomlplusplus", "libssl3":
+            self.assertIn(library, (self.root / "DEBIAN/control").read_text())
         self.assertEqual((self.root / "DEBIAN/conffiles").read_text(), "/etc/warren/warren.toml\n")
 
     def test_the_tarball_runs_from_anywhere(self):
@@ -50,6 +51,7 @@ class Packages(DaemonTest):
         for known, expected in (False, ["groupadd", "useradd"]), (True, []):
             script = f"""getent() {{ {str(known).lower()}; }}; systemctl() {{ :; }}
                 groupadd() {{ echo groupadd; }}; useradd() {{ echo useradd; }}
+                chgrp() {{ :; }}; chmod() {{ :; }}
                 source {self.root}/DEBIAN/postinst configure"""
             self.assertEqual(self.shell(script).stdout.decode().split(), expected)
 
