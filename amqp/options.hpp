@@ -39,7 +39,7 @@ struct Limits {
   std::size_t connection_bytes = std::size_t{256} << 20;
   /// How far a connection is read past a publish that waits for room, to find its acks.
   std::size_t read_ahead_bytes = std::size_t{32} << 20;
-  /// The last two for all connections together, beyond 1 MiB each.
+  /// Each of the last two for all connections together. A connection's first MiB is exempt.
   std::size_t total_bytes = std::size_t{1} << 30;
   /// From accepting a socket until `connection.open`, and from `connection.close` until its answer.
   std::chrono::milliseconds handshake = std::chrono::seconds(10);
@@ -52,9 +52,11 @@ struct Limits {
 struct ListenerOptions {
   std::vector<Endpoint> endpoints{};
   std::string virtual_host = "/";
-  /// Returns nothing to admit the peer, or else the reason, which is logged and not sent. It may
-  /// be slow, and is called on two threads at once. Unset admits nobody.
+  /// Returns nothing to admit the peer, or else the reason, which is logged and not sent. It is
+  /// called on several threads at once. Unset admits nobody.
   std::function<std::optional<std::string>(const Login&)> refuse_login{};
+  /// Whether that will take long. Such logins wait for one another, and hold up nothing else.
+  std::function<bool(const Login&)> is_slow_login{};
   /// Called on the listener's thread.
   std::function<void(LogLevel, std::string_view)> log{};
   Limits limits{};

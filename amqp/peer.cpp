@@ -1,0 +1,160 @@
+#include "amqp/peer.hpp"
+
+namespace warren::amqp {
+
+namespace {
+constexpr std::size_t exempt_bytes = std::size_t{1} << 20;
+constexpr std::size_t most_publishers = 256;
+}  // namespace
+
+std::optional<Queue> QueueLookup::find_any() const {
+  try {
+    return client.existing_queue(name);
+  } catch (const Error& error) {
+    if (error.code() != Errc::not_found) {
+      throw;
+    }
+    return std::nullopt;
+  }
+}
+
+std::optional<Queue> QueueLookup::find() const {
+  auto queue = find_any();
+  const auto options = queue ? options_unless_deleted(*queue) : std::nullopt;
+  if (!options) {
+    return std::nullopt;
+  }
+  if (options->exclusive == true && (!own || is_deleted(*own))) {
+    refuse_locked();
+  }
+  return queue;
+}
+
+Queue QueueLookup::require() const {
+  const auto queue = find();
+  if (!queue) {
+    refuse_missing(description);
+  }
+  return *queue;
+}
+
+void QueueLookup::refuse_locked() const {
+  refuse(Reply::resource_locked,
+         "cannot obtain exclusive access to locked {}. It could be originally declared on another "
+         "connection or the exclusive property value does not match that of the original "
+         "declaration.",
+         description);
+}
+
+Peer::Peer(Host& host, Link& link, Client client, Greeting greeting, std::size_t frame_max)
+    : content_bytes(host.options.limits.connection_bytes, host.content_bytes, exempt_bytes),
+      read_ahead_bytes(host.options.limits.read_ahead_bytes, host.read_ahead_bytes, exempt_bytes),
+      host_(host),
+      link_(link),
+      client_(std::move(client)),
+      greeting_(std::move(greeting)),
+      frame_max_(frame_max),
+      announcement_(host.loop) {}
+
+std::string Peer::describe_queue(std::string_view name) const {
+  return describe("queue", name, host_.options.virtual_host);
+}
+
+std::string Peer::describe_exchange(std::string_view name) const {
+  return describe("exchange", name, host_.options.virtual_host);
+}
+
+ExchangeDefinition Peer::require_exchange(std::string_view name) const {
+  const auto exchange = client_.find_exchange(name);
+  if (!exchange) {
+    refuse_missing(describe_exchange(name));
+  }
+  return *exchange;
+}
+
+void Peer::check_publishable(std::string_view exchange) const {
+  if (require_exchange(exchange).options.internal == true) {
+    refuse(Reply::access_refused, "cannot publish to internal {}", describe_exchange(exchange));
+  }
+}
+
+Publisher& Peer::publisher(std::string_view exchange) {
+  if (last_publisher_ == nullptr || last_publisher_->first != exchange) {
+    auto known = publishers_.find(exchange);
+    if (known == publishers_.end()) {
+      Publisher fresh = client_.exchange(exchange).publisher();
+      if (publishers_.size() == most_publishers) {
+        publishers_.erase(publishers_.begin());
+      }
+      known = publishers_.emplace(exchange, std::move(fresh)).first;
+    }
+    last_publisher_ = &*known;
+  }
+  return last_publisher_->second;
+}
+
+QueueLookup Peer::lookup(std::string name) const {
+  const auto own = owned_.find(name);
+  std::string description = describe_queue(name);
+  return {client_, std::move(name), std::move(description),
+          own != owned_.end() ? std::optional(own->second) : std::nullopt};
+}
+
+void Peer::own(const Queue& queue) {
+  if (owned_.size() >= prune_owned_at_) {
+    std::erase_if(owned_, [](const auto& owned) { return is_deleted(owned.second); });
+    prune_owned_at_ = 2 * owned_.size() + 8;
+  }
+  owned_.insert_or_assign(queue.name(), queue);
+}
+
+void Peer::release() {
+  announcement_.cancel();
+  last_publisher_ = nullptr;
+  publishers_.clear();
+  polled.clear();
+  owned_.clear();
+}
+
+void Peer::sync(std::function<void(const std::optional<Error>&)> done) {
+  if (!syncs_) {
+    syncs_.emplace(host_.loop, client_.fd(), [this] {
+      try {
+        client_.poll(SIZE_MAX);
+      } catch (const Error&) {
+        return;  // The broker is gone, and its listener is about to go too.
+      }
+      if (pending_syncs_ != 0) {
+        syncs_->arm();
+      }
+    });
+  }
+  client_.confirm_async(forever,
+                        [this, done = std::move(done)](const std::optional<Error>& failure) {
+                          --pending_syncs_;
+                          host_.loop.defer([done, failure] { done(failure); });
+                        });
+  ++pending_syncs_;
+  syncs_->arm();
+}
+
+void Peer::count_blocked(int change) {
+  using namespace std::chrono_literals;
+  blocked_ += change;
+  // The delay keeps a queue that is nearly full from causing a notice for each message.
+  if (greeting_.wants_blocked && !announcement_.is_set()) {
+    announcement_.after(10ms, [this] {
+      if (said_blocked_ == (blocked_ != 0)) {
+        return;
+      }
+      said_blocked_ = !said_blocked_;
+      if (said_blocked_) {
+        link_.send(0, ConnectionBlocked{"low on memory"});
+      } else {
+        link_.send(0, ConnectionUnblocked{});
+      }
+    });
+  }
+}
+
+}  // namespace warren::amqp

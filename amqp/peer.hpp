@@ -1,0 +1,94 @@
+#pragma once
+
+#include <optional>
+#include <set>
+#include <warren/client.hpp>
+
+#include "amqp/handshake.hpp"
+#include "amqp/host.hpp"
+#include "amqp/link.hpp"
+
+namespace warren::amqp {
+
+struct KnownQueue {
+  explicit KnownQueue(Queue handle) : queue(std::move(handle)), traits(queue.options()) {}
+
+  Queue queue;
+  QueueTraits traits;
+};
+
+/// Finds a queue on a connection's behalf. It asks the daemon, so it is for a worker's thread.
+struct QueueLookup {
+  /// Whoever it belongs to.
+  std::optional<Queue> find_any() const;
+  /// Refuses a queue that is exclusive to another connection.
+  std::optional<Queue> find() const;
+  /// Refuses a missing one too.
+  Queue require() const;
+  [[noreturn]] void refuse_locked() const;
+
+  Client client;
+  std::string name;
+  /// For errors.
+  std::string description;
+  /// The connection's exclusive queue of that name, which may have been deleted since.
+  std::optional<Queue> own;
+};
+
+/// What the channels of one open connection share: above all, its client of the broker.
+class Peer {
+ public:
+  Peer(Host& host, Link& link, Client client, Greeting greeting, std::size_t frame_max);
+  Peer(Peer&&) = delete;
+
+  Host& host() const noexcept { return host_; }
+  Link& link() const noexcept { return link_; }
+  const Client& client() const noexcept { return client_; }
+  const Greeting& greeting() const noexcept { return greeting_; }
+  std::size_t frame_max() const noexcept { return frame_max_; }
+  std::string describe_queue(std::string_view name) const;
+  std::string describe_exchange(std::string_view name) const;
+
+  /// Refuses a missing exchange.
+  ExchangeDefinition require_exchange(std::string_view name) const;
+  /// Refuses an exchange that is missing or internal.
+  void check_publishable(std::string_view exchange) const;
+  /// The result lasts until the next call.
+  Publisher& publisher(std::string_view exchange);
+
+  QueueLookup lookup(std::string name) const;
+  /// Keeps an exclusive queue until the connection closes.
+  void own(const Queue& queue);
+  /// Lets every queue and exchange go.
+  void release();
+
+  /// Calls `done(failure)` once all that the broker has now is on disk.
+  void sync(std::function<void(const std::optional<Error>&)> done);
+  /// Counts a channel that waits for room, in or out, and tells the client if it wants to know.
+  void count_blocked(int change);
+
+  /// The queues that `basic.get` has used, so that it seldom needs the daemon.
+  ByName<KnownQueue> polled;
+  /// The consumers of every channel.
+  std::set<Member*> consumers;
+  Quota content_bytes;
+  Quota read_ahead_bytes;
+
+ private:
+  Host& host_;
+  Link& link_;
+  Client client_;
+  Greeting greeting_;
+  std::size_t frame_max_;
+  ByName<Publisher> publishers_;
+  ByName<Publisher>::value_type* last_publisher_ = nullptr;
+  ByName<Queue> owned_;
+  std::size_t prune_owned_at_ = 0;
+  std::optional<Watch> syncs_;
+  std::size_t pending_syncs_ = 0;
+  Timer announcement_;
+  int blocked_ = 0;
+  bool said_blocked_ = false;
+};
+
+}  // namespace warren::amqp
