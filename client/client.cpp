@@ -6,6 +6,7 @@
 #include "client/exchange_options.hpp"
 #include "client/queue_options.hpp"
 #include "client/router.hpp"
+#include "shm/census.hpp"
 #include "shm/precedence.hpp"
 
 namespace warren {
@@ -49,7 +50,11 @@ Queue ClientHandle::queue(Verb verb, std::string_view name, const QueueOptions& 
   std::unique_lock lock(mutex_);
   if (const auto known = queues_.find(name); known != queues_.end()) {
     const shm::Segment& queue = known->second->segment();
-    if (!queue.deleted() && !session_->board().retired() && options.exclusive != true &&
+    // The daemon is about to delete such a queue, and does so before it answers.
+    const bool is_ending =
+        queue.header().auto_delete.load(shm::relaxed) != 0 && shm::is_deserted(queue);
+    if (!queue.deleted() && !is_ending && !session_->board().retired() &&
+        options.exclusive != true &&
         (options == QueueOptions() || is_stated_in(options, queue.options()))) {
       shm::mark_used(queue);
       return Queue(known->second);

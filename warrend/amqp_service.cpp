@@ -42,6 +42,7 @@ AmqpService::AmqpService(const config::AmqpSettings& settings, decltype(BrokerOp
   options.refuse_login = [this](const amqp::Login& login) {
     return users_.objection_to(login, dir_);
   };
+  options.is_slow_login = [this](const amqp::Login& login) { return users_.is_slow(login); };
   options.log = std::move(log);
   options.limits = settings.limits;
 
