@@ -46,11 +46,13 @@ std::uint64_t balance(std::uint64_t difference) {
 std::pair<std::uint64_t, std::uint64_t> count_ready_and_dead(const Segment& queue) {
   const Slot& daemon = queue.slot(daemon_slot);
   for (int tries = 0;; ++tries) {
+    // Before the requeues, which include them.
+    const std::uint64_t burials = sum_slots(queue, buried);
     const std::uint64_t claims = claimed(daemon);
     const Tally exhumed{queue.header().exhumed.load(acquire)};
     const std::uint64_t ready = count_ready(queue);
-    const std::uint64_t dead = balance(sum_slots(queue, buried) - exhumed.count() +
-                                       (exhumed.ends_with(claims + 1) ? 1 : 0));
+    const std::uint64_t dead =
+        balance(burials - exhumed.count() + (exhumed.ends_with(claims + 1) ? 1 : 0));
     if (dead == 0 || claimed(daemon) == claims || tries == 16) {
       return {ready, std::min(dead, ready)};
     }

@@ -60,7 +60,6 @@ bool takes_dead_letters(const Segment& queue, Cause cause) noexcept {
 void bury(Segment& queue, Slot& slot, const Claim& claim, Cause cause, std::string_view reason) {
   const ChunkView block = queue.chunk(claim.block);
   const State dead = claim.state.dead(cause, write_note(queue, claim, reason));
-  slot.buried.store(Tally{slot.buried.load(relaxed)}.with(claim.state.claim()).bits, release);
   give_up(queue, slot, claim, dead);
   block->has_dead.exchange(1, acq_rel);  // Pairs with DeadRecords.
   queue.board().nudge(Nudge::died, queue.id(), queue.header().died_nudged_at, 10ms);

@@ -39,7 +39,10 @@ void give_up(Segment& queue, Slot& slot, const Claim& claim, State next) {
   if (queue.board().seat() != Seat::daemon || !returned.ends_with(claim.state.claim())) {
     slot.returned.store(returned.with(claim.state.claim()).bits, release);
   }
-  if (next.phase() == Phase::returned && is_weighed(queue)) {
+  if (next.phase() == Phase::dead) {
+    // After `returned`, so that the count of those that wait errs on the high side.
+    slot.buried.store(Tally{slot.buried.load(relaxed)}.with(claim.state.claim()).bits, release);
+  } else if (is_weighed(queue)) {
     add_weight(queue, claim.record->weight(next));
   }
   claim.record->state.store(next.bits, release);
