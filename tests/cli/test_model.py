@@ -1,6 +1,7 @@
 """Headers exchanges, chains of exchanges, priorities and the options that go with them."""
 
 import json
+import random
 
 from harness import BrokerTest
 
@@ -81,6 +82,29 @@ class Messages(BrokerTest):
         self.assertIn(b'[["613a62","37"],["613a62","37","int16"]]', recording)
         self.warren("publish", "--json", data=recording)
         self.assertEqual(self.take("q", 2, "--json"), recording)
+
+    def test_random_headers_survive_a_recording(self):
+        dice = random.Random(1)
+
+        def text():
+            return "".join(dice.choices('a"\\\0\n(é列,:', k=dice.randrange(6)))
+
+        def table(depth):
+            return {text(): value(depth) for _ in range(dice.randrange(4))}
+
+        def value(depth):
+            leaves = [text(), dice.randrange(-2**63, 2**63), dice.uniform(-1, 1) * 10.0**depth,
+                      None, {"$int16": str(dice.randrange(-2**15, 2**15))},
+                      {"$bytes_hex": "ff" + dice.randbytes(3).hex()}]
+            if depth == 0 or dice.random() < 0.4:
+                return dice.choice(leaves)
+            return dice.choice([table(depth - 1), list(table(depth - 1).values())])
+
+        sent = [table(5) for _ in range(300)]
+        self.warren("publish", "q", "--json", data="\n".join(
+            json.dumps({"body": "", "headers": headers}) for headers in sent).encode())
+        for headers, line in zip(sent, self.take("q", 300, "--json").splitlines(), strict=True):
+            self.assertEqual(json.dumps(json.loads(line)["headers"]), json.dumps(headers))
 
     def test_a_wrong_type_or_value_is_named(self):
         for word, fault in (("int8:n=300", "int8"), ("in32:n=1", '"int32"'), ("n=1", "TYPE:")):
