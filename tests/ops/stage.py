@@ -81,6 +81,17 @@ class DaemonTest(ProgramTest):
             daemon.terminate()
             self.finish(daemon)
 
+    def from_another_host(self, daemon, *command):
+        """What `command` prints on a network whose only other host, 192.0.2.1, is the network
+        namespace that `daemon` has to itself."""
+        script = f"""
+            ip link add far type veth peer name near netns {daemon.pid}
+            ip address add 192.0.2.2/24 dev far; ip link set far up; ip link set lo up
+            nsenter --target={daemon.pid} --net \\
+                sh -c 'ip address add 192.0.2.1/24 dev near; ip link set near up'
+            exec "$@" """
+        return self.execute("unshare", "--net", "sh", "-ec", script, "sh", *command).stdout.decode()
+
     def connection(self, user=None):
         """A socket to the web server, which belongs to `user`."""
         own = os.geteuid()

@@ -132,12 +132,6 @@ class Http(DaemonTest):
             listener = self.spawn(*here, "python3", "-uc", "import signal, socket;"
                                   "s = socket.create_server(('', 7000)); print(); signal.pause()")
             self.read_line(listener.stdout)
-            script = f"""
-                ip link add far type veth peer name near netns {daemon.pid}
-                ip address add 192.0.2.2/24 dev far; ip link set far up
-                {' '.join(here)} sh -c 'ip address add 192.0.2.1/24 dev near; ip link set near up'
-                python3 -c "$0" """
-            result = self.execute("unshare", "--net", "sh", "-ec", script, ASK)
-            self.assertIn(answer, result.stdout.decode())
+            self.assertIn(answer, self.from_another_host(daemon, "python3", "-c", ASK))
             self.assertIn("warning", self.log.read_text())
             self.stop(daemon)
