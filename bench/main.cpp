@@ -115,6 +115,10 @@ int main(int argc, char** argv) {
   auto* rabbitmq = app.add_option("--rabbitmq", settings.peers.rabbitmq_port,
                                   "Include the RabbitMQ at this port of 127.0.0.1")
                        ->type_name("PORT");
+  app.add_option("--rabbitmq-pid", settings.peers.rabbitmq_pid, "Its process, whose memory is read")
+      ->type_name("PID")
+      ->needs(rabbitmq);
+  rabbitmq->needs("--rabbitmq-pid");
   try {
     app.parse(argc, argv);
     if (*rabbitmq && !bench::peers().contains("rabbitmq")) {

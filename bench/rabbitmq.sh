@@ -22,7 +22,8 @@ unpack_rabbitmq() {
   ) && mv "$root.partial" "$root"
 }
 
-# start_rabbitmq ROOT STATE: sets $rabbitmq_port. ROOT keeps the programs between runs.
+# start_rabbitmq ROOT STATE: sets $rabbitmq_port and writes STATE/pid. ROOT keeps the programs
+# between runs.
 start_rabbitmq() {
   local root=$1 state=$2 epmd_port node_port
   [[ -d $root ]] || unpack_rabbitmq "$root" || return
@@ -39,7 +40,7 @@ print(*(listener.getsockname()[1] for listener in held))')
     "RABBITMQ_CONF_ENV_FILE=$state/env.conf" "RABBITMQ_CONFIG_FILE=$state/rabbitmq.conf"
     "RABBITMQ_ADVANCED_CONFIG_FILE=$state/advanced.config"
     "RABBITMQ_ENABLED_PLUGINS_FILE=$state/plugins" "RABBITMQ_MNESIA_BASE=$state/data"
-    "RABBITMQ_LOG_BASE=$state/logs")
+    "RABBITMQ_LOG_BASE=$state/logs" "RABBITMQ_PID_FILE=$state/pid")
   "${private[@]}" epmd >"$state/epmd.log" 2>&1 &
   rabbitmq_pids=($!)
   "${private[@]}" "$root"/usr/lib/rabbitmq/lib/rabbitmq_server-*/sbin/rabbitmq-server \

@@ -182,4 +182,9 @@ std::string text_of(const std::filesystem::path& file) {
   return {std::istreambuf_iterator<char>(stream), {}};
 }
 
+double status_field(const std::filesystem::path& task, const std::string& field) {
+  const std::string status = text_of(task / "status");
+  return std::stod(status.substr(status.find('\n' + field) + 1 + field.size()));
+}
+
 }  // namespace bench

@@ -66,6 +66,9 @@ void await_start(const Process& daemon, const std::filesystem::path& log,
 /// A file's contents, or nothing if it is not there.
 std::string text_of(const std::filesystem::path& file);
 
+/// The number after `field` in the `status` file of a task in /proc.
+double status_field(const std::filesystem::path& task, const std::string& field);
+
 /// Value-initialised objects that later forks share.
 template <class T>
   requires std::is_trivially_destructible_v<T>

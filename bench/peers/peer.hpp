@@ -1,5 +1,7 @@
 #pragma once
 
+#include <sys/types.h>
+
 #include <cstdint>
 #include <functional>
 #include <map>
@@ -13,6 +15,7 @@ namespace bench {
 struct PeerSettings {
   /// Where a RabbitMQ listens on 127.0.0.1, or 0 to leave it out.
   std::uint16_t rabbitmq_port = 0;
+  pid_t rabbitmq_pid = 0;
 };
 
 /// Gives a peer's contender for some work, or none if the peer has no such thing.
@@ -30,6 +33,9 @@ using ConfirmedRun = std::function<std::size_t(std::size_t window, Nanos end)>;
 
 /// Connects to RabbitMQ and makes a durable queue. Null unless this build has that peer.
 inline ConfirmedRun (*confirming_rabbitmq)(const Channel&, const PeerSettings&) = nullptr;
+
+/// The same driver, for any AMQP broker on 127.0.0.1. Without `acks`, it consumes with auto-ack.
+inline Contender (*through_amqp)(const Work&, std::uint16_t port, bool acks) = nullptr;
 
 inline bool enrol(const char* name, Peer peer) { return peers().emplace(name, peer).second; }
 

@@ -1,5 +1,5 @@
-// RabbitMQ on loopback through rabbitmq-c: transient messages, a classic queue, and an ack for
-// each.
+// An AMQP broker on loopback, RabbitMQ or warrend, through rabbitmq-c: transient messages, a
+// classic queue, and an ack for each.
 
 #include <amqp.h>
 #include <amqp_tcp_socket.h>
@@ -14,9 +14,9 @@ namespace {
 
 constexpr amqp_channel_t amqp_channel = 1;
 
-void expect(bool succeeded, const std::string& step) {
+void expect(bool succeeded, std::string_view step) {
   if (!succeeded) {
-    throw std::runtime_error("RabbitMQ: could not " + step);
+    throw std::runtime_error("rabbitmq-c could not " + std::string(step));
   }
 }
 
@@ -37,7 +37,7 @@ Connection log_in(std::uint16_t port) {
 
 class Sender {
  public:
-  Sender(const Channel& channel, std::uint16_t port)
+  Sender(const Channel& channel, std::uint16_t port, bool /*acks*/)
       : connection_(log_in(port)), queue_(channel.name), draft_(channel) {}
 
   void send(Payload& payload) {
@@ -56,13 +56,14 @@ class Sender {
 
 class Receiver {
  public:
-  Receiver(const Channel& channel, std::uint16_t port) : connection_(log_in(port)) {
+  Receiver(const Channel& channel, std::uint16_t port, bool acks)
+      : connection_(log_in(port)), acks_(acks) {
     const amqp_bytes_t queue = amqp_cstring_bytes(channel.name.c_str());
     expect(amqp_queue_declare(connection_.get(), amqp_channel, queue, /*passive=*/0, /*durable=*/0,
                               /*exclusive=*/1, /*auto_delete=*/1, amqp_empty_table) != nullptr,
            "declare a queue");
     expect(amqp_basic_consume(connection_.get(), amqp_channel, queue, amqp_empty_bytes,
-                              /*no_local=*/0, /*no_ack=*/0, /*exclusive=*/0,
+                              /*no_local=*/0, /*no_ack=*/acks ? 0 : 1, /*exclusive=*/0,
                               amqp_empty_table) != nullptr,
            "consume");
   }
@@ -72,12 +73,14 @@ class Receiver {
     amqp_maybe_release_buffers(connection_.get());
     expect(normal(amqp_consume_message(connection_.get(), &envelope, nullptr, 0)), "receive");
     read(Body(static_cast<std::byte*>(envelope.message.body.bytes), envelope.message.body.len));
-    expect(amqp_basic_ack(connection_.get(), amqp_channel, envelope.delivery_tag, 0) == 0, "ack");
+    expect(!acks_ || amqp_basic_ack(connection_.get(), amqp_channel, envelope.delivery_tag, 0) == 0,
+           "ack");
     amqp_destroy_envelope(&envelope);
   }
 
  private:
   Connection connection_;
+  bool acks_;
 };
 
 /// Persistent messages to a durable classic queue, which this release of RabbitMQ syncs before it
@@ -138,14 +141,19 @@ ConfirmedRun confirming(const Channel& channel, const PeerSettings& settings) {
                          std::make_shared<Confirming>(channel, settings.rabbitmq_port));
 }
 
+Contender at_port(const Work& work, std::uint16_t port, bool acks) {
+  return threaded(contender_of<Ends<Sender, Receiver>>(work, nullptr, port, acks));
+}
+
 std::optional<Contender> contender(const Work& work, const PeerSettings& settings) {
   if (settings.rabbitmq_port == 0) {
     return std::nullopt;
   }
-  return threaded(contender_of<Ends<Sender, Receiver>>(work, nullptr, settings.rabbitmq_port));
+  return at_port(work, settings.rabbitmq_port, true);
 }
 
-const bool enrolled = (confirming_rabbitmq = confirming, enrol("rabbitmq", contender));
+const bool enrolled =
+    (confirming_rabbitmq = confirming, through_amqp = at_port, enrol("rabbitmq", contender));
 
 }  // namespace
 }  // namespace bench

@@ -17,12 +17,6 @@ double millions_a_second(std::size_t count, double time) {
   return static_cast<double>(count) / time / 1e6;
 }
 
-/// The number after `field` in a `status` file of /proc.
-double status_field(const fs::path& task, const std::string& field) {
-  const std::string status = text_of(task / "status");
-  return std::stod(status.substr(status.find('\n' + field) + 1 + field.size()));
-}
-
 fs::path proc_dir(const Process& process) { return "/proc/" + std::to_string(process.pid()); }
 
 double wake_ups(const Process& process) {

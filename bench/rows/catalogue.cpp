@@ -19,4 +19,15 @@ void add_peer(Trial& trial, const std::string& peer, const Work& work, const std
   }
 }
 
+void add_beside_rabbitmq(std::vector<Figure>& figures, const std::string& name,
+                         const std::string& unit, const std::optional<Target>& ratio) {
+  Figure own{"warren, " + name, unit};
+  if (ratio) {
+    own.target = *ratio;
+    own.against = figures.size();
+    figures.push_back({"rabbitmq, " + name, unit});
+  }
+  figures.push_back(own);
+}
+
 }  // namespace bench

@@ -93,6 +93,10 @@ std::string size_name(std::size_t bytes);
 /// Adds a row `<peer><suffix>`, if this build has the peer.
 void add_peer(Trial& trial, const std::string& peer, const Work& work, const std::string& suffix);
 
+/// Adds warren's figure. With a target for their ratio, RabbitMQ's comes before it.
+void add_beside_rabbitmq(std::vector<Figure>& figures, const std::string& name,
+                         const std::string& unit, const std::optional<Target>& ratio);
+
 std::vector<Trial> latency_trials();
 std::vector<Trial> stream_trials();
 std::vector<Trial> routing_trials();
@@ -100,5 +104,6 @@ std::vector<Trial> cliff_trials();
 std::vector<Survey> capacity_surveys();
 std::vector<Survey> crowd_surveys();
 std::vector<Survey> durable_surveys(const PeerSettings& settings);
+std::vector<Survey> amqp_surveys(const PeerSettings& settings);
 
 }  // namespace bench

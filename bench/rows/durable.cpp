@@ -135,13 +135,8 @@ std::vector<Survey> durable_surveys(const PeerSettings& settings) {
                             : std::nullopt;
   std::vector<Figure> figures;
   for (const Window& window : windows) {
-    Figure own{std::string("warren, ") + window.name, "msg/s"};
-    if (rabbitmq) {
-      own.target = at_least(window.times_rabbitmq);
-      own.against = figures.size();
-      figures.push_back({std::string("rabbitmq, ") + window.name, "msg/s"});
-    }
-    figures.push_back(own);
+    add_beside_rabbitmq(figures, window.name, "msg/s",
+                        rabbitmq ? std::optional(at_least(window.times_rabbitmq)) : std::nullopt);
   }
   return {{"durable-confirms",
            "32 B messages to a durable queue that nobody consumes, each counted once it is synced",
