@@ -19,8 +19,8 @@ target_link_libraries(warren-model-product PUBLIC warren_internal)
 target_compile_options(warren-model-product PUBLIC -fno-builtin-memcpy -U_FORTIFY_SOURCE)
 target_link_options(warren-model-product INTERFACE LINKER:--wrap=memcpy)
 
-add_library(warren-model-scenarios OBJECT checker.cpp claimants.cpp claims.cpp sleeps.cpp stage.cpp
-                                          system.cpp traffic.cpp watchers.cpp)
+add_library(warren-model-scenarios OBJECT checker.cpp claimants.cpp claims.cpp options.cpp sleeps.cpp
+                                          stage.cpp system.cpp traffic.cpp watchers.cpp)
 set_source_files_properties(checker.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 target_include_directories(warren-model-scenarios SYSTEM PRIVATE ${WARREN_RELACY_DIR})
 target_link_libraries(warren-model-scenarios PUBLIC warren-model-product)

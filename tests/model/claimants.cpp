@@ -140,19 +140,40 @@ class LeaveAgainstBid : public Claimants {
   }
 };
 
+/// The queue gets priorities while the sole reader is at work, and another reader then ranks.
+class SoleAgainstRanking : public Claimants {
+ public:
+  explicit SoleAgainstRanking(Stage& on) : Claimants(on, 3) {
+    enlist(readers_[0]);
+    publish_until(ledger_.size());
+    look_around();
+  }
+
+  void run(int thread) override {
+    if (thread == 1) {
+      queue_.header().max_priority.store(1, shm::relaxed);
+      queue_.announce_change();
+      readers_[1].has_message();
+    }
+    if (thread < 2) {
+      ledger_.drain_in_order(readers_[thread]);
+    }
+  }
+};
+
 /// The daemon completes the claim that a dead reader had announced, while others join and bid.
 class ReapAgainstJoin : public Claimants {
  public:
   explicit ReapAgainstJoin(Stage& on) : Claimants(on, 3) {
     const shm::Position first{0, queue_.lane(0).published.load(shm::relaxed)};
     publish_until(ledger_.size());
-    queue_.slot(announce_and_die(first)).owner.store(dead, shm::relaxed);
+    queue_.slot(announce_and_die(first)).owner.store(dead_seat, shm::relaxed);
     look_around();
   }
 
   void run(int thread) override {
     if (thread == 3) {
-      shm::reap(queue_, dead);
+      shm::reap(queue_, dead_seat);
     } else if (thread == 0) {
       // The dead reader's message comes back behind newer ones.
       for (Claim claim{}; !ledger_.is_complete(); yield()) {
@@ -166,8 +187,6 @@ class ReapAgainstJoin : public Claimants {
   }
 
  private:
-  static constexpr shm::Seat dead{7};
-
   /// Returns its slot.
   std::uint32_t announce_and_die(shm::Position record) {
     Reader reader(queue_, consumer);
@@ -189,6 +208,7 @@ const Script sole_against_two_joins = script<SoleAgainstJoin<2>>("sole_against_t
 const Script announce_against_revoke = script<AnnounceAgainstRevoke>("announce_against_revoke");
 const Script bid_against_join = script<BidAgainstJoin>("bid_against_join");
 const Script leave_against_bid = script<LeaveAgainstBid>("leave_against_bid");
+const Script sole_against_ranking = script<SoleAgainstRanking>("sole_against_ranking");
 const Script reap_against_join = script<ReapAgainstJoin>("reap_against_join");
 
 }  // namespace warren::model

@@ -181,8 +181,7 @@ class GrowthAgainstSearch : public Exchange {
 class DropAgainstClaim : public Scenario {
  public:
   explicit DropAgainstClaim(Stage& stage) : queue_(stage.queue()) {
-    queue_.header().overflow.store(shm::raw(Overflow::drop_oldest), shm::relaxed);
-    queue_.header().max_messages.store(1 + choose(2), shm::relaxed);
+    configure(queue_, {.overflow = Overflow::drop_oldest, .max_messages = 1 + choose(2)});
   }
 
   void run(int thread) override {
@@ -287,7 +286,7 @@ class LastPlace : public Scenario {
     for (Producer& producer : producers_) {
       producer.prepare();
     }
-    queue_.header().max_messages.store(cap_, shm::relaxed);
+    configure(queue_, {.max_messages = cap_});
   }
 
   void run(int thread) override {
@@ -310,7 +309,7 @@ class LastPlace : public Scenario {
 class LastConsumer : public Scenario {
  public:
   explicit LastConsumer(Stage& stage) : queue_(stage.queue()) {
-    queue_.header().auto_delete.store(1, shm::relaxed);
+    configure(queue_, {.auto_delete = true});
   }
 
   void run(int thread) override {

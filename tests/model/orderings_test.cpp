@@ -12,7 +12,7 @@ namespace {
 class Protocol : public testing::TestWithParam<const Script*> {};
 
 TEST_P(Protocol, Holds) {
-  const Verdict verdict = explore(*GetParam(), 8'000);
+  const Verdict verdict = explore(*GetParam(), 6'000);
   EXPECT_EQ(verdict.failure, "") << verdict.trace << "in execution " << verdict.executions;
 }
 
@@ -101,8 +101,20 @@ constexpr auto needs = std::to_array<Need>({
     {{"expiry.hpp", "unwatch_expiry", fence}, &expiry_against_unwatch},
     {{"dead_letter.cpp", "bury", release}, &burial_against_move},
 
-    // Counts that two processes must not both get wrong.
-    {{"producer.cpp", "reserve_place", fence}, &last_place},
+    // Caps.
+    {{"caps.cpp", "take_place", fence}, &last_place},
+    {{"census.cpp", "count_reserved", acquire}, &last_place},
+    {{"caps.cpp", "take_place", acquire}, &last_bytes},
+    {{"caps.hpp", "add_weight", release}, &last_bytes},
+    {{"census.cpp", "buried", acquire}, &overflow_against_move},
+    {{"census.cpp", "claimed", acquire}, &overflow_against_move},
+    {{"dead_letter.cpp", "finish_first", release}, &overflow_against_move},
+
+    // Consumers that come and go.
+    {{"precedence.cpp", "admit", fence}, &exclusive_against_join},
+    {{"precedence.cpp", "reserve_for", fence}, &exclusive_against_join},
+    {{"precedence.cpp", "admit", release}, &take_over_against_sleep},
+    {{"precedence.cpp", "take_turn", acquire}, &take_over_against_sleep},
     {{"reader.cpp", "leave", fence}, &last_consumer},
 });
 

@@ -43,7 +43,13 @@ extern const Script sole_against_two_joins;
 extern const Script announce_against_revoke;
 extern const Script bid_against_join;
 extern const Script leave_against_bid;
+extern const Script sole_against_ranking;
 extern const Script reap_against_join;
+
+// options.cpp
+extern const Script publish_against_ranking;
+extern const Script exclusive_against_join;
+extern const Script last_bytes;
 
 // sleeps.cpp
 extern const Script commit_against_sleep;
@@ -52,6 +58,7 @@ extern const Script commit_against_standing_marks;
 extern const Script commit_against_round_robin;
 extern const Script requeue_against_sleep;
 extern const Script reap_against_sleep;
+extern const Script take_over_against_sleep;
 extern const Script delete_against_sleep;
 extern const Script commit_against_observer;
 extern const Script ring_against_doze;
@@ -61,6 +68,7 @@ extern const Script walk_against_reuse;
 extern const Script confirm_against_sweep;
 extern const Script expiry_against_unwatch;
 extern const Script burial_against_move;
+extern const Script overflow_against_move;
 
 inline constexpr std::array scripts{
     &commit_against_claim,
@@ -79,13 +87,18 @@ inline constexpr std::array scripts{
     &announce_against_revoke,
     &bid_against_join,
     &leave_against_bid,
+    &sole_against_ranking,
     &reap_against_join,
+    &publish_against_ranking,
+    &exclusive_against_join,
+    &last_bytes,
     &commit_against_sleep,
     &unfenced_commit_against_sleep,
     &commit_against_standing_marks,
     &commit_against_round_robin,
     &requeue_against_sleep,
     &reap_against_sleep,
+    &take_over_against_sleep,
     &delete_against_sleep,
     &commit_against_observer,
     &ring_against_doze,
@@ -93,6 +106,7 @@ inline constexpr std::array scripts{
     &confirm_against_sweep,
     &expiry_against_unwatch,
     &burial_against_move,
+    &overflow_against_move,
 };
 
 }  // namespace warren::model

@@ -192,13 +192,13 @@ class RequeueAgainstSleep : public Waiting {
 class ReapAgainstSleep : public Waiting {
  public:
   explicit ReapAgainstSleep(Stage& on) : Waiting(on, 1 + choose(2)) {
-    queue_.slot(abandon_message()).owner.store(dead, shm::relaxed);
-    queue_.lane(0).owner.store(dead, shm::relaxed);
+    queue_.slot(abandon_message()).owner.store(dead_seat, shm::relaxed);
+    queue_.lane(0).owner.store(dead_seat, shm::relaxed);
   }
 
   void run(int thread) override {
     if (thread == 0) {
-      shm::reap(queue_, dead);
+      shm::reap(queue_, dead_seat);
     } else if (thread == 1) {
       receive(ledger_.size());
     } else if (thread == 2 && ledger_.size() == 2) {
@@ -208,8 +208,6 @@ class ReapAgainstSleep : public Waiting {
   }
 
  private:
-  static constexpr shm::Seat dead{7};
-
   /// Returns the slot that holds it.
   std::uint32_t abandon_message() {
     Producer producer(queue_, Producer::Tenure::borrow);
@@ -218,6 +216,46 @@ class ReapAgainstSleep : public Waiting {
     claim_next(holder);
     return holder.slot();
   }
+};
+
+/// The active consumer of a `single_active` queue leaves, or dies holding the first message. Two
+/// that stand by then take one message each and leave.
+class TakeOverAgainstSleep : public Waiting {
+ public:
+  explicit TakeOverAgainstSleep(Stage& on) : Waiting(on, 2), producer_(queue_, any_tenure()) {
+    configure(queue_, {.single_active = true});
+    active_.emplace(queue_, consumer).has_message();
+    if (choose(2) == 0) {
+      publish(producer_, next_++, Size::line);
+      claim_next(*active_);
+      shm::Slot& slot = queue_.slot(active_->slot());
+      active_.reset();
+      slot.owner.store(dead_seat, shm::relaxed);
+      shm::admit(queue_, slot, shm::Role::consumer, shm::draw_seniority(queue_), false);
+      shm::take_turn(queue_, slot);
+    }
+  }
+
+  void run(int thread) override {
+    if (thread < 2) {
+      receive(1);
+      expect(has_gone_, "a consumer that stands by gets a message");
+      expect(ledger_.is_acked(0), "a message overtakes an older one");
+    } else if (thread == 2) {
+      preempt();
+      has_gone_ = true;
+      active_ ? active_->leave() : static_cast<void>(shm::reap(queue_, dead_seat));
+    }
+    while (thread == 3 && next_ < ledger_.size()) {
+      publish(producer_, next_++, Size::line);
+    }
+  }
+
+ private:
+  Producer producer_;
+  std::optional<shm::Reader> active_;
+  unsigned next_ = 0;
+  bool has_gone_ = false;
 };
 
 /// The queue is deleted while its consumer goes to sleep.
@@ -303,6 +341,7 @@ const Script commit_against_round_robin =
     script<CommitAgainstRoundRobin>("commit_against_round_robin");
 const Script requeue_against_sleep = script<RequeueAgainstSleep>("requeue_against_sleep");
 const Script reap_against_sleep = script<ReapAgainstSleep>("reap_against_sleep");
+const Script take_over_against_sleep = script<TakeOverAgainstSleep>("take_over_against_sleep");
 const Script delete_against_sleep = script<DeleteAgainstSleep>("delete_against_sleep");
 const Script commit_against_observer = script<CommitAgainstObserver>("commit_against_observer");
 const Script ring_against_doze = script<RingAgainstDoze>("ring_against_doze");

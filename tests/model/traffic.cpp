@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <array>
 
+#include "shm/stored_options.hpp"
+
 namespace warren::model {
 
 namespace {
@@ -20,12 +22,23 @@ shm::Producer::Tenure any_tenure() {
   return choose(2) == 0 ? shm::Producer::Tenure::borrow : shm::Producer::Tenure::keep;
 }
 
-bool try_publish(shm::Producer& producer, unsigned number, Size size) {
+void configure(shm::Segment& queue, QueueOptions options) {
+  options.max_bytes = shm::min_queue_bytes;
+  shm::write_options(queue.header(), queue.name(), options, {});
+  queue.announce_change();
+}
+
+bool try_publish(shm::Producer& producer, unsigned number, Size size, std::uint8_t priority) {
   std::array<std::uint64_t, 17> words{};
   const std::size_t count = size == Size::line ? 1 : size == Size::extent ? 17 : 16;
   words.fill(filler(number, count));
-  const auto bytes = [&](std::size_t first) { return Bytes(words.data(), first * 8); };
-  const shm::Draft draft{bytes(count), bytes(size == Size::block ? 7 : 0)};
+  auto envelope = words;
+  if (priority != 0) {
+    envelope[0] = shm::raw(shm::Record::priority_tag) | 1U << 8 | unsigned{priority} << 16;
+  }
+  const std::size_t envelope_words = size == Size::block ? 7 : priority != 0 ? 1 : 0;
+  const shm::Draft draft{Bytes(words.data(), count * 8),
+                         Bytes(envelope.data(), envelope_words * 8)};
 
   if (producer.hold_lane() && producer.can_append(draft)) {
     producer.append(draft);
@@ -39,10 +52,19 @@ bool try_publish(shm::Producer& producer, unsigned number, Size size) {
   return true;
 }
 
-void publish(shm::Producer& producer, unsigned number, Size size) {
-  while (!try_publish(producer, number, size)) {
+void publish(shm::Producer& producer, unsigned number, Size size, std::uint8_t priority) {
+  while (!try_publish(producer, number, size, priority)) {
     yield();
   }
+}
+
+bool offer(shm::Producer& producer, unsigned number) {
+  if (try_publish(producer, number, Size::line)) {
+    return true;
+  }
+  const std::uint64_t word = filler(number, 1);
+  producer.turn_away({Bytes(&word, sizeof word)});
+  return false;
 }
 
 unsigned number_in(std::span<const std::byte> body) {

@@ -20,11 +20,17 @@ enum class Size : std::uint8_t {
 Size any_size();
 shm::Producer::Tenure any_tenure();
 
+inline constexpr shm::Seat dead_seat{7};
 inline constexpr shm::Reader::Options consumer{.role = shm::Role::consumer};
 
+/// Takes the place of a declaration. It cannot name a `dead_letter`, whose text is not undone.
+void configure(shm::Segment& queue, QueueOptions options);
+
 /// False if there is no room.
-bool try_publish(shm::Producer& producer, unsigned number, Size size);
-void publish(shm::Producer& producer, unsigned number, Size size);
+bool try_publish(shm::Producer& producer, unsigned number, Size size, std::uint8_t priority = 0);
+void publish(shm::Producer& producer, unsigned number, Size size, std::uint8_t priority = 0);
+/// For a queue with `Overflow::dead_letter`. False if the message is turned away.
+bool offer(shm::Producer& producer, unsigned number);
 
 /// These check that a message is whole, and return its number.
 unsigned number_in(std::span<const std::byte> body);

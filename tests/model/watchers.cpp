@@ -107,7 +107,7 @@ class ExpiryAgainstUnwatch : public Scenario {
  public:
   explicit ExpiryAgainstUnwatch(Stage& stage) : queue_(stage.queue()) {
     warm_up(queue_);
-    queue_.header().ttl.store(1'000'000, shm::relaxed);
+    configure(queue_, {.ttl = std::chrono::milliseconds(1)});
     shm::watch_expiry(queue_);
   }
 
@@ -133,12 +133,48 @@ class ExpiryAgainstUnwatch : public Scenario {
   bool found_ = false;
 };
 
-/// Two consumers reject every message, and the daemon moves each once.
-class BurialAgainstMove : public Scenario {
+/// Three messages, each of which ends once.
+class DeadLetters : public Scenario {
  public:
-  explicit BurialAgainstMove(Stage& stage) : queue_(stage.queue()) {
+  explicit DeadLetters(Stage& stage) : queue_(stage.queue()) {}
+
+  void conclude() override {
+    const QueueStats stats = shm::stats_of(queue_);
+    expect(stats.dead == 0 && stats.requeued == 0 && stats.held == 0 &&
+               stats.ready + stats.dead_lettered + stats.acked == messages,
+           "the counters do not add up");
+  }
+
+ protected:
+  static constexpr unsigned messages = 3;
+
+  void end(unsigned number) {
+    expect(!std::exchange(ended_.at(number), true), "a message ends twice");
+  }
+  void move_until_all_have_ended() {
+    for (; std::ranges::count(ended_, false) != 0; yield()) {
+      for (const shm::ChunkView& block : shm::blocks_with_dead(queue_)) {
+        shm::DeadRecords dead(queue_, queue_.slot(shm::daemon_slot), block);
+        for (const shm::Claim& letter : dead.records()) {
+          end(number_in(shm::Sighting(queue_, block, *letter.record, letter.state).inline_body()));
+        }
+        dead.finish_first(dead.records().size());
+      }
+    }
+  }
+
+  shm::Segment& queue_;
+
+ private:
+  std::array<bool, messages> ended_{};
+};
+
+/// Two consumers reject every message, and the daemon moves them.
+class BurialAgainstMove : public DeadLetters {
+ public:
+  explicit BurialAgainstMove(Stage& stage) : DeadLetters(stage) {
     shm::Producer producer(queue_, shm::Producer::Tenure::borrow);
-    for (unsigned number = 0; number < moved_.size(); ++number) {
+    for (unsigned number = 0; number < messages; ++number) {
       publish(producer, number, choose(2) == 0 ? Size::line : Size::wide);
     }
   }
@@ -150,27 +186,31 @@ class BurialAgainstMove : public Scenario {
         reader.reject(claim, shm::Cause::rejected, {});
       }
     } else if (thread == 2) {
-      for (; std::ranges::count(moved_, false) != 0; yield()) {
-        move();
-      }
+      move_until_all_have_ended();
+    }
+  }
+};
+
+/// Two producers are turned away from a full queue, whose dead letters take none of its places.
+class OverflowAgainstMove : public DeadLetters {
+ public:
+  explicit OverflowAgainstMove(Stage& stage) : DeadLetters(stage) {
+    configure(queue_, {.overflow = Overflow::dead_letter, .max_messages = 1});
+    expect(offer(producers_[0], 2), "an empty queue is full");
+    end(2);
+  }
+
+  void run(int thread) override {
+    if (thread < 2) {
+      expect(!offer(producers_[thread], thread), "the queue exceeds max_messages");
+    } else if (thread == 2) {
+      move_until_all_have_ended();
     }
   }
 
  private:
-  void move() {
-    for (const shm::ChunkView& block : shm::blocks_with_dead(queue_)) {
-      shm::DeadRecords dead(queue_, queue_.slot(shm::daemon_slot), block);
-      for (const shm::Claim& letter : dead.records()) {
-        const shm::Sighting message(queue_, block, *letter.record, letter.state);
-        expect(!std::exchange(moved_.at(number_in(message.inline_body())), true),
-               "a dead letter is moved again");
-      }
-      dead.finish_first(dead.records().size());
-    }
-  }
-
-  shm::Segment& queue_;
-  std::array<bool, 3> moved_{};
+  std::array<shm::Producer, 2> producers_{shm::Producer(queue_, any_tenure()),
+                                          shm::Producer(queue_, any_tenure())};
 };
 
 }  // namespace
@@ -179,5 +219,6 @@ const Script walk_against_reuse = script<WalkAgainstReuse>("walk_against_reuse")
 const Script confirm_against_sweep = script<ConfirmAgainstSweep>("confirm_against_sweep");
 const Script expiry_against_unwatch = script<ExpiryAgainstUnwatch>("expiry_against_unwatch");
 const Script burial_against_move = script<BurialAgainstMove>("burial_against_move");
+const Script overflow_against_move = script<OverflowAgainstMove>("overflow_against_move");
 
 }  // namespace warren::model
