@@ -19,8 +19,9 @@ if(CMAKE_SYSTEM_PROCESSOR STREQUAL "x86_64")
   find_package(zydis 4 REQUIRED CONFIG)
   warren_add_tests(warren-crash-tests
     SOURCES daemon_victim.cpp instruction.cpp scene.cpp sweep.cpp theatre.cpp tracee.cpp victim.cpp
-            caretaker_test.cpp consumer_test.cpp dead_letter_test.cpp producer_test.cpp
-            reaper_test.cpp shared_loan_test.cpp topology_test.cpp waiting_test.cpp
+            caps_test.cpp caretaker_test.cpp consumer_test.cpp dead_letter_test.cpp
+            precedence_test.cpp producer_test.cpp reaper_test.cpp shared_loan_test.cpp
+            sole_reader_test.cpp topology_test.cpp waiting_test.cpp
     LIBRARIES warren-test-ledger warren_internal fmt::fmt Zydis::Zydis
     LABELS no-sanitizer
     TIMEOUT 1800)

@@ -170,9 +170,12 @@ void Ledger::Account::received(const Delivery& delivery) {
     require(ledger_->book_->round_has_death, "is marked redelivered without a cause");
   } else {
     const std::uint32_t finished = sent >> queue_bits;
-    require(!in_order_ || finished == 0 || round_start + finished > newest_,
+    const std::uint8_t priority = delivery.priority().value_or(0);
+    require(!in_order_ || finished == 0 || round_start + finished > newest_.at(priority),
             "came after a message whose publish began when its own had returned");
-    newest_ = std::max(newest_, id);
+    for (MessageId& newest : std::span(newest_).subspan(priority)) {
+      newest = std::max(newest, id);
+    }
   }
 }
 

@@ -22,6 +22,7 @@ inline constexpr std::size_t ledger_queues = 8;
 /// The most messages in a round of the ledger.
 inline constexpr std::size_t round_capacity = std::size_t{1} << 21;
 inline constexpr std::size_t smallest_body = 16;
+inline constexpr std::uint8_t top_priority = 2;
 
 /// Fills `body` with bytes that depend on `id`, the size and their own place.
 [[gnu::noinline]] void write_body(MessageId id, std::span<std::byte> body);
@@ -72,7 +73,8 @@ class Ledger {
     Actor actor_;
     std::size_t queue_;
     bool in_order_;
-    MessageId newest_ = 0;
+    /// For each priority, the newest message received that had it or a lower one.
+    std::array<MessageId, top_priority + 1> newest_{};
   };
 
  private:

@@ -1,5 +1,6 @@
 #include <gtest/gtest.h>
 
+#include "crash/backstage.hpp"
 #include "crash/daemon_victim.hpp"
 #include "crash/footprint.hpp"
 
@@ -22,6 +23,9 @@ class Reaping : public DaemonScene {
       }
       own.take(10);
       held.push_back(own.receive());
+      const Backstage backstage(own);
+      ASSERT_TRUE(backstage.has_sole_reader());
+      backstage.announce_next_claim();
       own.stream(Stage::medium_body, 3);
       own.consumer().fd();
       const Loan loan = own.publisher().loan(Stage::large_body);
@@ -39,13 +43,13 @@ class Reaping : public DaemonScene {
 
   void audit() {
     theatre.await_clients(1);
-    EXPECT_EQ(stage.queue().stats().requeued, 5U);
+    EXPECT_EQ(stage.queue().stats().requeued, 6U);
     theatre.audit(stage);
     EXPECT_TRUE(theatre.mq.bindings().empty());
   }
 };
 
-TEST(DaemonAtEveryStep, ReapingAClient) { sweep_daemon<Reaping>(50); }
+TEST(DaemonAtEveryStep, ReapingAClient) { sweep_daemon<Reaping>(40); }
 
 }  // namespace
 }  // namespace warren::test

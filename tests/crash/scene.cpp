@@ -21,7 +21,7 @@ class Trial {
     if (scene_.arrange) {
       scene_.arrange(stage_);
     }
-    if (scene_.sleeper) {
+    if (scene_.sleeper && !scene_.sleeper_is_younger) {
       start_sleeper();
     }
     const auto script = [&] {
@@ -29,6 +29,9 @@ class Trial {
       scene_.victim(own);
     };
     victim_.emplace(theatre_.daemon.dir(), script, [this] { unblock(); });
+    if (scene_.sleeper_is_younger) {
+      start_sleeper();
+    }
     await_sleeper();
   }
 
@@ -80,8 +83,7 @@ class Trial {
       Consumer& consumer = own.consumer();
       test.send();
       while (Delivery delivery = consumer.receive()) {
-        own.account().received(delivery);
-        own.account().ack(delivery);
+        own.settle(std::move(delivery));
       }
     });
     sleeper_->receive();

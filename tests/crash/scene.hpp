@@ -14,6 +14,8 @@ struct Scene {
   Stage::Shape shape{};
   /// Whether a third process sleeps on the first queue, and acks whatever it gets.
   bool sleeper = false;
+  /// Whether that one joins only once the victim stands at its first step.
+  bool sleeper_is_younger = false;
   /// Whether another holds a message, and is killed and reaped while the victim stands still.
   bool holder = false;
   /// Run by the test's process before the victim starts.

@@ -8,6 +8,11 @@
 
 namespace warren::test {
 
+/// Gives a message of the ledger one of the priorities, in turn.
+inline PublishOptions ranked(Bytes body) {
+  return {.priority = std::to_integer<unsigned>(*body.data()) % (top_priority + 1)};
+}
+
 /// Publishes messages that the ledger knows about. `queues` is where they are due.
 class Sender {
  public:

@@ -8,15 +8,21 @@
 
 namespace warren::test {
 
-Stage::Stage(Client client, Ledger& ledger, Actor actor, Shape shape)
-    : mq_(std::move(client)),
+Stage::Stage(std::filesystem::path dir, Client client, Ledger& ledger, Actor actor, Shape shape)
+    : dir_(std::move(dir)),
+      mq_(std::move(client)),
       fanout_(mq_.fanout("all")),
       shape_(shape),
       consumers_(shape.queues),
       sender_(ledger) {
+  const QueueOptions options{
+      .durable = shape.durable,
+      .max_bytes = queue_bytes,
+      .max_priority = shape.ranks ? std::optional<std::size_t>(top_priority) : std::nullopt,
+      .single_active = shape.single_active,
+      .max_ready_bytes = shape.max_ready_bytes};
   for (std::size_t index = 0; index < shape.queues; ++index) {
-    const Queue queue = mq_.queue("queue-" + std::to_string(index),
-                                  {.durable = shape.durable, .max_bytes = queue_bytes});
+    const Queue queue = mq_.queue("queue-" + std::to_string(index), options);
     queues_.push_back(queue.created() ? queue.bind(fanout_) : queue);
     accounts_.emplace_back(ledger, actor, index, shape.dispatch == Dispatch::fair);
   }
@@ -49,13 +55,17 @@ void Stage::let_go() {
 
 void Stage::publish(std::size_t size, std::size_t count) {
   for (; count > 0; --count) {
-    sender_.send(1, size, [&](Bytes body) { queue().publish(body); });
+    sender_.send(1, size, [&](Bytes body) {
+      shape_.ranks ? queue().publish(body, ranked(body)) : queue().publish(body);
+    });
   }
 }
 
 void Stage::stream(std::size_t size, std::size_t count) {
   for (; count > 0; --count) {
-    sender_.send(1, size, [&](Bytes body) { publisher().publish(body); });
+    sender_.send(1, size, [&](Bytes body) {
+      shape_.ranks ? publisher().publish(body, ranked(body)) : publisher().publish(body);
+    });
   }
 }
 
@@ -74,6 +84,13 @@ Delivery Stage::receive(std::size_t queue) {
   return delivery;
 }
 
+void Stage::settle(Delivery delivery) {
+  if (delivery) {
+    account().received(delivery);
+    account().ack(delivery);
+  }
+}
+
 void Stage::take(std::size_t count) {
   for (; count > 0; --count) {
     Delivery delivery = receive();
@@ -83,10 +100,7 @@ void Stage::take(std::size_t count) {
 
 void Stage::take_if_ready(std::size_t count) {
   for (; count > 0; --count) {
-    if (Delivery delivery = consumer().try_receive()) {
-      account().received(delivery);
-      account().ack(delivery);
-    }
+    settle(consumer().try_receive());
   }
 }
 

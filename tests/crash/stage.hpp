@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstddef>
+#include <filesystem>
 #include <optional>
 #include <random>
 #include <vector>
@@ -31,10 +32,15 @@ class Stage {
     bool shares = false;
     /// Whether the journal follows the queues.
     bool durable = false;
+    /// Whether the queues have priorities, which `publish` and `stream` then use.
+    bool ranks = false;
+    bool single_active = false;
+    std::optional<std::size_t> max_ready_bytes{};
   };
 
-  Stage(Client client, Ledger& ledger, Actor actor, Shape shape);
+  Stage(std::filesystem::path dir, Client client, Ledger& ledger, Actor actor, Shape shape);
 
+  const std::filesystem::path& dir() const { return dir_; }
   const Client& mq() const { return mq_; }
   const std::vector<Queue>& queues() const { return queues_; }
   const Queue& queue() const { return queues_.front(); }
@@ -60,6 +66,8 @@ class Stage {
   void share(std::size_t count = 1);
   /// The next message, entered in the ledger. Throws if none comes within `patience`.
   Delivery receive(std::size_t queue = 0);
+  /// Enters a delivery of the first queue in the ledger and acks it, unless it is empty.
+  void settle(Delivery delivery);
   /// Receives and acks `count` messages.
   void take(std::size_t count = 1);
   /// The same without waiting, for a victim whose messages others may have taken.
@@ -71,6 +79,7 @@ class Stage {
   void churn(std::size_t laps, std::minstd_rand& dice);
 
  private:
+  std::filesystem::path dir_;
   Client mq_;
   Fanout fanout_;
   Shape shape_;

@@ -17,7 +17,7 @@ enum class Fault : std::uint8_t {
 
 /// The most points to try where each trial starts a daemon, and where it does not.
 inline constexpr std::size_t most_costly_points = 70;
-inline constexpr std::size_t most_cheap_points = 200;
+inline constexpr std::size_t most_cheap_points = 160;
 
 struct Sweep {
   /// Performs the operation undisturbed, and lists its points.

@@ -24,6 +24,8 @@ class Remains {
     using shm::QueueHeader, shm::QueueTables, shm::Seat;
     EXPECT_EQ(read<std::int64_t>(offsetof(QueueHeader, committed)), 0) << "a block has leaked";
     EXPECT_EQ(read<std::uint64_t>(offsetof(QueueHeader, kept_lanes)), 0U);
+    EXPECT_EQ(read<std::uint64_t>(offsetof(QueueHeader, sole_reader)), 0U);
+    EXPECT_EQ(read<std::uint64_t>(offsetof(QueueHeader, lead)), 0U);
     for (std::size_t lane = 0; lane < shm::max_lanes; ++lane) {
       const std::size_t at = offsetof(QueueTables, lanes) + lane * sizeof(shm::Lane);
       EXPECT_EQ(read<Seat>(at + offsetof(shm::Lane, owner)), Seat::none) << "lane " << lane;
@@ -31,6 +33,7 @@ class Remains {
     for (auto slot = read<std::uint32_t>(offsetof(QueueHeader, slots_used)); slot-- > 0;) {
       const std::size_t at = offsetof(QueueTables, slots) + slot * sizeof(shm::Slot);
       EXPECT_EQ(read<Seat>(at + offsetof(shm::Slot, owner)), Seat::none) << "slot " << slot;
+      EXPECT_EQ(read<std::uint32_t>(at + offsetof(shm::Slot, claiming)), 0U) << "slot " << slot;
     }
   }
 

@@ -12,9 +12,11 @@ namespace warren::test {
 /// A daemon, the test's own client of it, and the ledger of all their messages.
 struct Theatre {
   /// A stage for the test's process.
-  Stage stage(Stage::Shape shape) { return {mq, ledger, observer, shape}; }
+  Stage stage(Stage::Shape shape) { return {daemon.dir(), mq, ledger, observer, shape}; }
   /// A stage on a new connection, for a child.
-  Stage join(Actor actor, Stage::Shape shape) { return {daemon.connect(), ledger, actor, shape}; }
+  Stage join(Actor actor, Stage::Shape shape) {
+    return {daemon.dir(), daemon.connect(), ledger, actor, shape};
+  }
 
   /// Sends several laps through the stage's queues, differently each time.
   void churn(Stage& stage);

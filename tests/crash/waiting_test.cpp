@@ -6,6 +6,7 @@
 
 #include <chrono>
 
+#include "crash/backstage.hpp"
 #include "crash/scene.hpp"
 #include "support/eventually.hpp"
 
@@ -17,6 +18,12 @@ void nothing(Stage& /*stage*/) {}
 
 void expect_none_ready(Stage& stage) {
   EXPECT_TRUE(eventually([&] { return stage.queue().stats().ready == 0; }))
+      << "a consumer sleeps while a message waits";
+}
+
+void expect_all_claimed(Stage& stage) {
+  Backstage backstage(stage);
+  EXPECT_TRUE(eventually([&] { return !backstage.has_unclaimed_message(); }))
       << "a consumer sleeps while a message waits";
 }
 
@@ -68,15 +75,11 @@ TEST(SleeperAtEveryStep, SleepingAndWakingBesideAnotherSleeper) {
          .victim =
              [](Stage& stage) {
                stage.consumer();
-               stepped([&] {
-                 if (Delivery delivery = stage.consumer().receive(std::chrono::milliseconds(50))) {
-                   stage.account().received(delivery);
-                   stage.account().ack(delivery);
-                 }
-               });
+               stepped(
+                   [&] { stage.settle(stage.consumer().receive(std::chrono::milliseconds(50))); });
              },
          .when_blocked = [](Stage& stage) { stage.publish(Stage::small_body, 2); },
-         .meanwhile = expect_none_ready,
+         .meanwhile = expect_all_claimed,
          .least_points = 15});
 }
 

@@ -112,7 +112,9 @@ TEST_P(DaemonEnding, AgainAndAgainUnderLoadDisturbsNoClient) {
   Ledger ledger;
   const Shared<std::atomic<std::uint64_t>> limit;
   const Shared<std::atomic<bool>> last;
-  const auto join = [&] { return Stage(daemon.connect(), ledger, ledger.enrol(), {}); };
+  const auto join = [&] {
+    return Stage(daemon.dir(), daemon.connect(), ledger, ledger.enrol(), {});
+  };
   Child producer([&] {
     for (Stage stage = join(); !last[0];) {
       ledger.numbered() < limit[0] ? stage.publish() : std::this_thread::yield();

@@ -15,7 +15,7 @@ namespace {
 
 using namespace std::chrono_literals;
 
-enum QueueIndex : std::uint8_t { fair, dealt, left, right, calls };
+enum QueueIndex : std::uint8_t { fair, dealt, left, right, calls, solo, urgent };
 
 constexpr QueueSet only(QueueIndex queue) { return static_cast<QueueSet>(1U << queue); }
 constexpr QueueSet both_sides = only(left) | only(right);
@@ -61,9 +61,11 @@ void produce(Worker& worker) {
   Sender sender(worker.ledger);
   const std::array queues{attach(worker, fair), attach(worker, dealt)};
   const Exchange topic = worker.mq.topic("sides");
-  std::array publishers{queues[fair].publisher(), queues[dealt].publisher(),
-                        topic.publisher("the.left"), worker.mq.fanout("all").publisher()};
-  constexpr std::array<QueueSet, 4> reached{only(fair), only(dealt), only(left), both_sides};
+  std::array publishers{queues[fair].publisher(),         queues[dealt].publisher(),
+                        topic.publisher("the.left"),      worker.mq.fanout("all").publisher(),
+                        attach(worker, solo).publisher(), attach(worker, urgent).publisher()};
+  constexpr std::array<QueueSet, 6> reached{only(fair), only(dealt), only(left),
+                                            both_sides, only(solo),  only(urgent)};
   constexpr std::array<std::pair<std::string_view, QueueSet>, 4> keys{
       {{"far.left", only(left)},
        {"to.the.right", only(right)},
@@ -77,7 +79,9 @@ void produce(Worker& worker) {
     const std::size_t way = dice.below(16);
     for (std::size_t rest = 1 + dice.below(128); rest > 0; --rest) {
       const std::size_t size = dice.body_size();
-      if (way < 5) {
+      if (due == only(urgent) && way < 10) {
+        sender.send(due, size, [&](Bytes body) { publisher.publish(body, ranked(body)); });
+      } else if (way < 5) {
         sender.send(due, size, [&](Bytes body) { publisher.publish(body); });
       } else if (way < 7) {
         sender.try_send(due, size, publisher);
@@ -205,6 +209,23 @@ void handle_both_sides(Worker& worker) {
   worker.mq.run();
 }
 
+// Comes and goes, so that the other consumer of `solo` keeps gaining and losing the right to claim
+// with plain stores. It also gets from `urgent`.
+void drop_in(Worker& worker) {
+  Settler settle_solo(worker, solo);
+  Settler settle_urgent(worker, urgent);
+  const Queue solo_queue = attach(worker, solo);
+  const Queue urgent_queue = attach(worker, urgent);
+  for (;; std::this_thread::sleep_for(1ms)) {
+    for (Consumer consumer = solo_queue.consumer(); Delivery delivery = consumer.receive(200us);) {
+      settle_solo(delivery);
+    }
+    while (Delivery delivery = urgent_queue.get()) {
+      settle_urgent(delivery);
+    }
+  }
+}
+
 // Keeps the daemon declaring, binding and deleting, and the producers' routes changing.
 void visit(Worker& worker) {
   for (Dice dice(worker.seed);; std::this_thread::sleep_for(10ms)) {
@@ -228,7 +249,10 @@ std::vector<Queue> declare_topology(const Client& mq) {
     queues.push_back(mq.queue(name, {.durable = name == queue_names[durable_queue],
                                      .max_bytes = queue_bytes,
                                      .max_attempts = 0,
-                                     .retry_delay = 5ms}));
+                                     .retry_delay = 5ms,
+                                     .max_priority = name == queue_names[urgent]
+                                                         ? std::optional<std::size_t>(top_priority)
+                                                         : std::nullopt}));
   }
   const Exchange topic = mq.topic("sides");
   queues[left].bind(mq.fanout("all")).bind(topic, "*.left").bind(topic, "both.#");
@@ -236,7 +260,7 @@ std::vector<Queue> declare_topology(const Client& mq) {
   return queues;
 }
 
-const std::array<Role, 13> roles{{
+const std::array<Role, 16> roles{{
     {"producer", produce},
     {"producer", produce},
     {"producer", produce},
@@ -249,6 +273,9 @@ const std::array<Role, 13> roles{{
     {"round-robin consumer", pull<dealt, Dispatch::round_robin>},
     {"consumer of two queues", pull_both_sides},
     {"handler of two queues", handle_both_sides},
+    {"sole consumer", pull<solo>},
+    {"priority consumer", pull<urgent>},
+    {"passing consumer", drop_in},
     {"passing subscriber", visit},
 }};
 

@@ -13,8 +13,8 @@
 namespace warren::test::soak {
 
 /// The queues that the ledger follows, in its order.
-inline constexpr std::array<std::string_view, 5> queue_names{"fair", "dealt", "left", "right",
-                                                             "calls"};
+inline constexpr std::array<std::string_view, 7> queue_names{"fair",  "dealt", "left",  "right",
+                                                             "calls", "solo",  "urgent"};
 /// Which of them is durable.
 inline constexpr std::size_t durable_queue = 3;
 inline constexpr std::size_t queue_bytes = std::size_t{2} << 20;
@@ -41,6 +41,6 @@ struct Role {
 };
 
 /// Each queue has two consumers, so that traffic must go on while any one process is stopped.
-extern const std::array<Role, 13> roles;
+extern const std::array<Role, 16> roles;
 
 }  // namespace warren::test::soak
