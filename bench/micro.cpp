@@ -79,12 +79,34 @@ void matcher_three_hashes(benchmark::State& state) {
 /// The argument is the number of keys in use.
 void route_cache(benchmark::State& state) { route(state, {argument(state), 4, 3}, "*.*.*.*", 100); }
 
+void text_headers(benchmark::State& state) {
+  Rig rig;
+  warren::Publisher publisher = rig.queue.publisher();
+  rig.cycle(state,
+            [&] { publisher.publish("x", {.headers = {{"tenant", "7"}, {"format", "pdf"}}}); });
+}
+
+/// The argument is the number of bindings, of which one matches.
+void headers_exchange(benchmark::State& state) {
+  Rig rig;
+  const warren::Exchange exchange = rig.client.headers("micro");
+  for (std::size_t tenant = 0; tenant < argument(state); ++tenant) {
+    rig.queue.bind(exchange, warren::Match::all,
+                   {{"format", "pdf"}, {"tenant", std::to_string(tenant)}});
+  }
+  warren::Publisher publisher = exchange.publisher();
+  rig.cycle(state,
+            [&] { publisher.publish("x", {.headers = {{"tenant", "7"}, {"format", "pdf"}}}); });
+}
+
 BENCHMARK(kept_lane)->Arg(0)->Arg(32)->Arg(1024)->Arg(65536);
 BENCHMARK(borrowed_lane)->Arg(32)->Arg(1024);
 BENCHMARK(loan)->Arg(1024)->Arg(1 << 20);
 BENCHMARK(matcher)->Arg(100)->Arg(1000)->Arg(10'000);
 BENCHMARK(matcher_three_hashes)->Arg(16)->Arg(128);
 BENCHMARK(route_cache)->RangeMultiplier(16)->Range(1, 65536);
+BENCHMARK(text_headers);
+BENCHMARK(headers_exchange)->Arg(10)->Arg(10'000);
 
 }  // namespace
 }  // namespace bench

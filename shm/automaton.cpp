@@ -153,7 +153,7 @@ void Automaton::match_headers(RouteOffset root, std::span<const Header> headers)
   }
   const auto enter = [&](RouteOffset node) {
     if (node != 0) {
-      states_.push_back(node);
+      next_states_.push_back(node);
     }
   };
   // A state stays in the set, since a binding need not name every header.
@@ -161,9 +161,10 @@ void Automaton::match_headers(RouteOffset root, std::span<const Header> headers)
   for (const Header* header : headers_) {
     const Word name(header->name);
     std::optional<std::pair<Word, Word>> value;
-    for (std::size_t index = 0, end = states_.size(); index < end; ++index) {
-      const bool may_lead_on = (routes_.node(states_[index]).words.load(relaxed) & name.bit()) != 0;
-      const RouteOffset named = may_lead_on ? routes_.find(states_[index], name).child : 0;
+    next_states_.clear();
+    for (const RouteOffset from : states_) {
+      const bool may_lead_on = (routes_.node(from).words.load(relaxed) & name.bit()) != 0;
+      const RouteOffset named = may_lead_on ? routes_.find(from, name).child : 0;
       if (named == 0) {
         continue;
       }
@@ -175,6 +176,7 @@ void Automaton::match_headers(RouteOffset root, std::span<const Header> headers)
       const RouteOffset kind = routes_.find(named, value->first).child;
       enter(kind == 0 ? 0 : routes_.find(kind, value->second).child);
     }
+    states_.insert(states_.end(), next_states_.begin(), next_states_.end());
   }
   for (const RouteOffset state : states_) {
     collect(state);

@@ -154,7 +154,7 @@ void NaiveRouter::reboot() {
 }
 
 std::string Rewiring::any_key(const Texts& words) {
-  std::string key = words[below(words.size())];
+  const std::string& key = words[below(words.size())];
   return below(2) == 0 ? key : key + "." + words[below(words.size())];
 }
 
