@@ -38,7 +38,7 @@ bool Connection::wants_input() const {
   if (stage_ == Stage::frames) {
     return !link_->is_stuffed() && !peer_->read_ahead_bytes.is_exceeded();
   }
-  return stage_ != Stage::verdict && stage_ != Stage::client;
+  return (stage_ != Stage::verdict || !is_ahead_) && stage_ != Stage::client;
 }
 
 void Connection::on_input(std::string_view& input) {
@@ -46,13 +46,15 @@ void Connection::on_input(std::string_view& input) {
     take_header(input);
   }
   try {
-    while (stage_ != Stage::header && stage_ != Stage::end && wants_input()) {
+    while (stage_ != Stage::header && stage_ != Stage::verdict && stage_ != Stage::end &&
+           wants_input()) {
       const auto frame = take_frame(input, frame_max_);
       if (!frame) {
         break;
       }
       handle(*frame);
     }
+    is_ahead_ = !input.empty();
   } catch (const ProtocolError& error) {
     // Where the next frame starts is unknown, so no answer is awaited.
     fail(error, no_method);

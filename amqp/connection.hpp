@@ -28,7 +28,7 @@ class Connection final : Link::Owner, Channel::Owner {
   enum class Stage : std::uint8_t {
     header,
     start_ok,
-    verdict,  ///< On the login. No input is taken meanwhile, nor while waiting for a client.
+    verdict,  ///< On the login. No frame is taken meanwhile, nor while waiting for a client.
     tune_ok,
     open,
     client,
@@ -69,6 +69,8 @@ class Connection final : Link::Owner, Channel::Owner {
   Timer deadline_;
   Stage stage_ = Stage::header;
   bool is_closed_ = false;
+  /// It has sent more while its login is being judged. Until then it is read, to see it leave.
+  bool is_ahead_ = false;
   Greeting greeting_;
   std::size_t frame_max_ = least_frame_max;
   std::uint16_t channel_max_ = 0;

@@ -23,23 +23,22 @@ class Consuming::Subscriber final : public Recipient,
  public:
   Subscriber(Consuming& owner, const KnownQueue& from, Consumer consumer, const Request& request)
       : Recipient(from, std::move(consumer), request.priority, owner.prefetch_),
-        queue(from.queue.name()),
-        traits(from.traits),
+        source(from),
         owner_(owner),
         link_(owner.channel_.peer().link()),
         tag_(request.tag),
         no_ack_(request.no_ack) {}
 
-  const std::string queue;
-  const QueueTraits traits;
+  const KnownQueue source;
 
  private:
   bool has_room() const override {
-    return link_.has_room() && (no_ack_ || (!is_at_prefetch() && owner_.deliveries().has_room()));
+    // One that does not ack adds nothing to the channel's prefetch, but waits while that is used up.
+ return link_.has_room() && !is_at_prefetch() && owner_.deliveries().has_room();
   }
 
   void take(Delivery&& delivery) override {
-    owner_.deliveries().send(BasicDeliver{tag_, 0, false, {}, {}}, std::move(delivery), traits,
+    owner_.deliveries().send(BasicDeliver{tag_, 0, false, {}, {}}, std::move(delivery), source,
                              no_ack_, no_ack_ ? nullptr : shared_from_this());
   }
 
@@ -158,7 +157,7 @@ void Consuming::remove(const std::string& tag) {
   Subscriber& subscriber = *entry.mapped();
   subscriber.leave();
   channel_.peer().consumers.erase(&subscriber);
-  if (subscriber.queue == channel_.reply_queue) {
+  if (subscriber.source.queue.name() == channel_.reply_queue) {
     channel_.reply_queue.clear();
   }
 }
@@ -170,13 +169,13 @@ void Consuming::carry_out(const BasicCancel& method) {
   if (subscriber) {
     remove(tag);
   }
-  if (!subscriber || !subscriber->traits.auto_delete) {
+  if (!subscriber || !subscriber->source.traits.auto_delete) {
     channel_.answer(method.no_wait, BasicCancelOk{tag});
     return;
   }
   // Looking for a deserted queue deletes it, so that it is gone before the answer.
   channel_.offload([lookup = channel_.peer().lookup(
-                        subscriber->queue)] { return lookup.find_any().has_value(); },
+                        subscriber->source.queue.name())] { return lookup.find_any().has_value(); },
                    [this, tag, no_wait = method.no_wait](bool) {
                      channel_.answer(no_wait, BasicCancelOk{tag});
                    });
@@ -209,9 +208,11 @@ void Consuming::get(const KnownQueue& from, bool no_ack) {
            "queues with single active consumer",
            channel_.peer().describe_queue(from.queue.name()));
   }
-  if (Delivery message = from.queue.get()) {
+  if (channel_.peer().has_dead_letters_on_way(from.queue.name())) {
+    channel_.after_dead_letters([=, this] { get(from, no_ack); });
+  } else if (Delivery message = from.queue.get()) {
     deliveries().send(BasicGetOk{0, false, {}, {}, message_count(from.queue.stats())},
-                      std::move(message), from.traits, no_ack);
+                      std::move(message), from, no_ack);
   } else {
     channel_.send(BasicGetEmpty{});
   }

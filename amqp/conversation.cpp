@@ -88,6 +88,17 @@ void Conversation::retry(std::function<bool()> attempt, std::chrono::microsecond
   });
 }
 
+void Conversation::after_dead_letters(Task then) {
+  if (!peer_.has_dead_letters_on_way()) {
+    then();
+    return;
+  }
+  retry_.after(std::chrono::milliseconds(1),
+               [this, end_wait = begin_wait(), then = std::move(then)] {
+                 end_wait([&] { after_dead_letters(then); });
+               });
+}
+
 void Conversation::yield() {
   host().loop.post([end_wait = begin_wait()] { end_wait([] {}); });
 }

@@ -73,6 +73,9 @@ class Conversation {
   }
   /// Waits until `attempt` has found room, and returned true.
   void await_room(std::function<bool()> attempt);
+  /// Calls `then` once what this connection has rejected is among the dead letters, where a client
+  /// of RabbitMQ finds it at once.
+  void after_dead_letters(Task then);
   /// Waits for the other connections to have had a turn.
   void yield();
 

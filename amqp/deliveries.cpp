@@ -14,14 +14,14 @@ Deliveries::~Deliveries() {
 }
 
 template <class Method>
-void Deliveries::write(Method& method, Delivery& message, const QueueTraits& from, bool no_ack,
+void Deliveries::write(Method& method, Delivery& message, const KnownQueue& from, bool no_ack,
                        std::shared_ptr<Recipient> to) {
   method.tag = ++last_tag_;
   method.redelivered = message.redelivered();
   method.exchange = message.exchange();
   method.key = message.key();
   const Properties properties =
-      channel_.host().from_native(message, from.quorum ? message.attempt() - 1 : 0);
+      channel_.host().from_native(message, from.traits.quorum ? message.attempt() - 1 : 0);
   channel_.send(method, [&](Buffer& out) { properties.encode(out); }, message.text());
   if (no_ack) {
     message.ack();
@@ -31,18 +31,20 @@ void Deliveries::write(Method& method, Delivery& message, const QueueTraits& fro
     ++to->held_;
     ++held_;
   }
-  ledger_.add({method.tag, std::move(message), std::move(to), channel_.host().loop.now(), from});
+  ledger_.add({method.tag, std::move(message), std::move(to), channel_.host().loop.now(),
+               from.traits,
+               from.traits.has_dead_letters ? std::optional(from.queue) : std::nullopt});
   if (!overdue_.is_set()) {
     check_overdue();
   }
 }
 
-void Deliveries::send(BasicDeliver method, Delivery&& message, const QueueTraits& from, bool no_ack,
+void Deliveries::send(BasicDeliver method, Delivery&& message, const KnownQueue& from, bool no_ack,
                       std::shared_ptr<Recipient> to) {
   write(method, message, from, no_ack, std::move(to));
 }
 
-void Deliveries::send(BasicGetOk method, Delivery&& message, const QueueTraits& from, bool no_ack) {
+void Deliveries::send(BasicGetOk method, Delivery&& message, const KnownQueue& from, bool no_ack) {
   write(method, message, from, no_ack, nullptr);
 }
 
@@ -92,10 +94,15 @@ void Deliveries::carry_out(Unsettled& unsettled) {
       message.ack();
     } else if (unsettled.verdict == Verdict::reject) {
       message.reject();
+      
     } else {
       channel_.host().rotations.wake_later(message.queue());
       unsettled.from.quorum ? message.retry(std::chrono::seconds(0)) : message.release();
-    }
+ }
+ // A requeue may overflow the queue, or be the last that the message is allowed.
+ if (unsettled.queue && unsettled.verdict != Verdict::ack) {
+ channel_.peer().expect_dead_letter(*unsettled.queue);
+ }
   } catch (const Error& error) {
     // Only a deleted or damaged queue fails here, and neither has a message to settle.
     channel_.host().log(LogLevel::debug, "cannot settle a message: {}", error.what());

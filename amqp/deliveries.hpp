@@ -40,9 +40,9 @@ class Deliveries {
   ~Deliveries();
 
   /// `method` lacks what the message supplies. `to` is null for `basic.get`.
-  void send(BasicDeliver method, Delivery&& message, const QueueTraits& from, bool no_ack,
+  void send(BasicDeliver method, Delivery&& message, const KnownQueue& from, bool no_ack,
             std::shared_ptr<Recipient> to);
-  void send(BasicGetOk method, Delivery&& message, const QueueTraits& from, bool no_ack);
+  void send(BasicGetOk method, Delivery&& message, const KnownQueue& from, bool no_ack);
 
   void settle(std::uint64_t tag, bool multiple, Verdict verdict);
   void recover();
@@ -67,11 +67,13 @@ class Deliveries {
     std::shared_ptr<Recipient> recipient;
     Clock::time_point sent_at;
     QueueTraits from;
+    /// Its queue, if that has dead letters.
+    std::optional<Queue> queue;
     Verdict verdict = Verdict::requeue;
   };
 
   template <class Method>
-  void write(Method& method, Delivery& message, const QueueTraits& from, bool no_ack,
+  void write(Method& method, Delivery& message, const KnownQueue& from, bool no_ack,
              std::shared_ptr<Recipient> to);
   void carry_out(Unsettled& unsettled);
   void conclude();

@@ -5,46 +5,9 @@ namespace warren::amqp {
 namespace {
 constexpr std::size_t exempt_bytes = std::size_t{1} << 20;
 constexpr std::size_t most_publishers = 256;
+constexpr std::size_t most_rejected_in = 16;
+constexpr std::chrono::milliseconds dead_letter_patience{200};
 }  // namespace
-
-std::optional<Queue> QueueLookup::find_any() const {
-  try {
-    return client.existing_queue(name);
-  } catch (const Error& error) {
-    if (error.code() != Errc::not_found) {
-      throw;
-    }
-    return std::nullopt;
-  }
-}
-
-std::optional<Queue> QueueLookup::find() const {
-  auto queue = find_any();
-  const auto options = queue ? options_unless_deleted(*queue) : std::nullopt;
-  if (!options) {
-    return std::nullopt;
-  }
-  if (options->exclusive == true && (!own || is_deleted(*own))) {
-    refuse_locked();
-  }
-  return queue;
-}
-
-Queue QueueLookup::require() const {
-  const auto queue = find();
-  if (!queue) {
-    refuse_missing(description);
-  }
-  return *queue;
-}
-
-void QueueLookup::refuse_locked() const {
-  refuse(Reply::resource_locked,
-         "cannot obtain exclusive access to locked {}. It could be originally declared on another "
-         "connection or the exclusive property value does not match that of the original "
-         "declaration.",
-         description);
-}
 
 Peer::Peer(Host& host, Link& link, Client client, Greeting greeting, std::size_t frame_max)
     : content_bytes(host.options.limits.connection_bytes, host.content_bytes, exempt_bytes),
@@ -113,7 +76,26 @@ void Peer::release() {
   last_publisher_ = nullptr;
   publishers_.clear();
   polled.clear();
+  rejected_in_.clear();
   owned_.clear();
+}
+
+void Peer::expect_dead_letter(const Queue& queue) {
+  rejected_at_ = host_.loop.now();
+  if (std::ranges::find(rejected_in_, queue.name(), &Queue::name) == rejected_in_.end()) {
+    if (rejected_in_.size() == most_rejected_in) {
+      rejected_in_.erase(rejected_in_.begin());
+    }
+    rejected_in_.push_back(queue);
+  }
+}
+
+bool Peer::has_dead_letters_on_way(std::string_view except) {
+  std::erase_if(rejected_in_, [&](const Queue& queue) {
+    return host_.loop.now() > rejected_at_ + dead_letter_patience ||
+           stats_unless_deleted(queue).dead == 0;
+  });
+  return std::ranges::any_of(rejected_in_, [&](const Queue& queue) { return queue.name() != except; });
 }
 
 void Peer::sync(std::function<void(const std::optional<Error>&)> done) {

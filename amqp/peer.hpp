@@ -10,31 +10,6 @@
 
 namespace warren::amqp {
 
-struct KnownQueue {
-  explicit KnownQueue(Queue handle) : queue(std::move(handle)), traits(queue.options()) {}
-
-  Queue queue;
-  QueueTraits traits;
-};
-
-/// Finds a queue on a connection's behalf. It asks the daemon, so it is for a worker's thread.
-struct QueueLookup {
-  /// Whoever it belongs to.
-  std::optional<Queue> find_any() const;
-  /// Refuses a queue that is exclusive to another connection.
-  std::optional<Queue> find() const;
-  /// Refuses a missing one too.
-  Queue require() const;
-  [[noreturn]] void refuse_locked() const;
-
-  Client client;
-  std::string name;
-  /// For errors.
-  std::string description;
-  /// The connection's exclusive queue of that name, which may have been deleted since.
-  std::optional<Queue> own;
-};
-
 /// What the channels of one open connection share: above all, its client of the broker.
 class Peer {
  public:
@@ -62,6 +37,12 @@ class Peer {
   /// Lets every queue and exchange go.
   void release();
 
+  /// Notes that this connection may just have made a dead letter in the queue.
+  void expect_dead_letter(const Queue& queue);
+  /// Whether the daemon has yet to move one of those, from any queue but `except`. One that is
+ /// stuck soon stops counting.
+ bool has_dead_letters_on_way(std::string_view except = {});
+
   /// Calls `done(failure)` once all that the broker has now is on disk.
   void sync(std::function<void(const std::optional<Error>&)> done);
   /// Counts a channel that waits for room, in or out, and tells the client if it wants to know.
@@ -84,6 +65,8 @@ class Peer {
   ByName<Publisher>::value_type* last_publisher_ = nullptr;
   ByName<Queue> owned_;
   std::size_t prune_owned_at_ = 0;
+  std::vector<Queue> rejected_in_;
+  std::chrono::steady_clock::time_point rejected_at_;
   std::optional<Watch> syncs_;
   std::size_t pending_syncs_ = 0;
   Timer announcement_;

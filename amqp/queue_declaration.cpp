@@ -83,6 +83,7 @@ QueueTraits::QueueTraits(const QueueOptions& options)
       auto_delete(options.auto_delete == true),
       quorum(has_own_label(options) && options.label->find(quorum_in_label) != std::string::npos),
       single_active(options.single_active == true),
+      has_dead_letters(options.dead_letter != DeadLetter::none()),
       eager(has_cap(options) || options.ttl || options.max_priority) {}
 
 QueueDeclaration::QueueDeclaration(const QueueDeclare& method, std::string description)

@@ -16,6 +16,7 @@ struct QueueTraits {
   bool auto_delete;
   bool quorum;
   bool single_active;
+  bool has_dead_letters;
   /// What it delivers or drops depends on what else is in it, so no message may wait for a batch.
   bool eager;
 };

@@ -6,18 +6,13 @@ namespace warren::amqp {
 
 namespace {
 
-std::uint32_t as_count(std::uint64_t count) { return std::min<std::uint64_t>(count, UINT32_MAX); }
-
-/// Unlike `Queue::stats`, this counts nothing in a queue that has just been deleted.
-QueueDeclareOk declared(const Queue& queue) {
-  try {
-    const QueueStats stats = queue.stats();
-    return {queue.name(), message_count(stats), as_count(stats.consumers)};
-  } catch (const Error& error) {
-    if (error.code() != Errc::not_found) {
-      throw;
-    }
-    return {queue.name(), 0, 0};
+void answer_declared(Conversation& channel, bool no_wait, const Queue& queue) {
+  channel.last_queue = queue.name();
+  if (!no_wait) {
+    channel.after_dead_letters([&channel, queue] {
+      const QueueStats stats = stats_unless_deleted(queue);
+      channel.send(QueueDeclareOk{queue.name(), message_count(stats), as_count(stats.consumers)});
+    });
   }
 }
 
@@ -51,9 +46,10 @@ Declared declare(const QueueLookup& lookup, const QueueDeclaration& declaration)
 }
 
 /// Any declaration of a requester's reply queue asks only whether the requester is still there.
+/// One of the bare name asks whether the broker has direct replies.
 void ask_after_requester(Conversation& channel, const std::string& name, bool no_wait) {
   const Peer& peer = channel.peer();
-  if (peer.client().exchange("").route(name).empty()) {
+  if (name != direct_reply_to && peer.client().exchange("").route(name).empty()) {
     refuse_missing(peer.describe_queue(name));
   }
   channel.answer(no_wait, QueueDeclareOk{name, 0, 1});
@@ -114,16 +110,14 @@ Removed remove(const QueueLookup& lookup, const RemoveOptions& conditions) {
 void carry_out(Conversation& channel, const QueueDeclare& method) {
   const bool no_wait = method.no_wait;
   std::string name = method.passive ? channel.queue_named(method.queue) : clean_name(method.queue);
-  if (name.starts_with(reply_queue_prefix)) {
+  if (name == direct_reply_to || name.starts_with(reply_queue_prefix)) {
     ask_after_requester(channel, name, no_wait);
     return;
   }
   if (method.passive) {
-    channel.offload([lookup = channel.peer().lookup(name)] { return lookup.require(); },
-                    [&channel, no_wait](const Queue& queue) {
-                      channel.last_queue = queue.name();
-                      channel.answer(no_wait, declared(queue));
-                    });
+    channel.offload(
+        [lookup = channel.peer().lookup(name)] { return lookup.require(); },
+        [&channel, no_wait](const Queue& queue) { answer_declared(channel, no_wait, queue); });
     return;
   }
   check_unreserved("queue", name);
@@ -132,7 +126,6 @@ void carry_out(Conversation& channel, const QueueDeclare& method) {
   channel.offload([=] { return declare(lookup, declaration); },
                   [&channel, no_wait, options = declaration.for_new()](const Declared& outcome) {
                     const Queue& queue = outcome.queue;
-                    channel.last_queue = queue.name();
                     if (options.exclusive == true) {
                       channel.peer().own(queue);
                     }
@@ -143,7 +136,7 @@ void carry_out(Conversation& channel, const QueueDeclare& method) {
                     }
                     channel.once_safe(
                         outcome.has_changed && options.durable == true && !no_wait,
-                        [&channel, no_wait, queue] { channel.answer(no_wait, declared(queue)); });
+                        [&channel, no_wait, queue] { answer_declared(channel, no_wait, queue); });
                   });
 }
 

@@ -305,16 +305,4 @@ void Rotations::check(std::string_view queue) {
   }
 }
 
-std::optional<QueueOptions> options_unless_deleted(const Queue& queue) {
-  try {
-    return queue.options();
-  } catch (const Error&) {
-    return std::nullopt;
-  }
-}
-
-std::uint32_t message_count(const QueueStats& stats) {
-  return std::min<std::uint64_t>(stats.ready - std::min(stats.ready, stats.dead), UINT32_MAX);
-}
-
 }  // namespace warren::amqp

@@ -8,8 +8,8 @@
 #include <warren/queue.hpp>
 
 #include "amqp/io/loop.hpp"
+#include "amqp/known_queue.hpp"
 #include "amqp/names.hpp"
-#include "amqp/queue_declaration.hpp"
 #include "amqp/quota.hpp"
 
 namespace warren::amqp {
@@ -77,11 +77,5 @@ class Rotations {
   std::deque<std::weak_ptr<Rotation>> woken_;
   std::uint64_t deliveries_ = 0;
 };
-
-std::optional<QueueOptions> options_unless_deleted(const Queue& queue);
-inline bool is_deleted(const Queue& queue) { return !options_unless_deleted(queue); }
-
-/// The ready messages as AMQP counts them.
-std::uint32_t message_count(const QueueStats& stats);
 
 }  // namespace warren::amqp

@@ -1,7 +1,6 @@
 #include "amqp/codec/table.hpp"
 
 #include <bit>
-#include <warren/error.hpp>
 
 // The type letters are those that RabbitMQ and its clients use, which differ from the
 // specification's.
@@ -94,7 +93,6 @@ void put_text(Buffer& out, char type, std::string_view text) {
   put_long_string(out, text);
 }
 
-/// Throws if the text is not what its type says.
 void put_value(Buffer& out, const Value& value) {
   switch (value.type()) {
     case HeaderType::text:
@@ -163,15 +161,11 @@ Header read_header(Reader& in, Value& converted) {
 
 void put_header(Buffer& out, const Header& header) {
   put_short_string(out, header.name);
-  if (header.type != HeaderType::text) {
-    const std::size_t start = out.size();
-    try {
-      return put_value(out, Value(header));
-    } catch (const Error&) {
-      out.truncate(start);  // A native publisher wrote the text by hand, and wrongly.
-    }
+  if (header.type == HeaderType::text) {
+    put_text(out, 'S', header.value);
+  } else {
+    put_value(out, Value(header));
   }
-  put_text(out, 'S', header.value);
 }
 
 FieldTable put_table(Buffer& out, const Table& table) {

@@ -6,3 +6,6 @@ foreach(name access behaviour clients native restart users)
            WORKING_DIRECTORY ${CMAKE_CURRENT_SOURCE_DIR})
   set_tests_properties(amqp.${name} PROPERTIES ENVIRONMENT "${environment}" TIMEOUT 300)
 endforeach()
+
+warren_add_tests(warren-amqp-tests SOURCES wire_peer.cpp codec_test.cpp flow_test.cpp guards_test.cpp
+                 LIBRARIES warren_amqp LABELS threads)
