@@ -12,8 +12,9 @@ target_link_libraries(warren_amqp_io PUBLIC warren::broker warren_text Boost::he
 
 add_library(warren_amqp STATIC
   assembly.cpp channel.cpp confirms.cpp connection.cpp consuming.cpp conversation.cpp
-  deliveries.cpp exchange_methods.cpp handshake.cpp known_queue.cpp link.cpp listener.cpp names.cpp
-  peer.cpp publishing.cpp queue_declaration.cpp queue_methods.cpp rotation.cpp session.cpp)
+  deliveries.cpp exchange_methods.cpp handshake.cpp known_queue.cpp link.cpp listener.cpp
+  mapping_gauge.cpp names.cpp peer.cpp publishing.cpp queue_declaration.cpp queue_methods.cpp
+  rotation.cpp session.cpp)
 target_link_libraries(warren_amqp PUBLIC warren_amqp_codec warren_amqp_io)
 if(CMAKE_BUILD_TYPE STREQUAL "Release" AND NOT WARREN_SANITIZE)
   # More takes much longer to compile, and is no faster.

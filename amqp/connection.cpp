@@ -7,6 +7,7 @@ namespace warren::amqp {
 namespace {
 /// Its socket, both ends of its control socket, its FIFO to the daemon, and three to await syncs.
 constexpr std::size_t connection_descriptors = 7;
+constexpr std::size_t connection_mappings = 6;
 }  // namespace
 
 Connection::Connection(Host& host, std::unique_ptr<Socket> socket, Events events)
@@ -202,6 +203,7 @@ void Connection::open(const ConnectionOpen& method) {
   if (method.virtual_host != host_.options.virtual_host) {
     refuse(Reply::not_allowed, "vhost {} not found", method.virtual_host);
   }
+  host_.mappings.add(connection_mappings);
   place_.set(1);
   descriptors_.set(connection_descriptors);
   if (const bool has_place = !host_.connections.is_exceeded();

@@ -33,8 +33,9 @@ class Consuming::Subscriber final : public Recipient,
 
  private:
   bool has_room() const override {
-    // One that does not ack adds nothing to the channel's prefetch, but waits while that is used up.
- return link_.has_room() && !is_at_prefetch() && owner_.deliveries().has_room();
+    // One that does not ack adds nothing to the channel's prefetch, but waits while that is used
+    // up.
+    return link_.has_room() && !is_at_prefetch() && owner_.deliveries().has_room();
   }
 
   void take(Delivery&& delivery) override {
@@ -110,6 +111,7 @@ void Consuming::consume_replies(const Request& request) {
   if (!channel_.reply_queue.empty()) {
     refuse(Reply::precondition_failed, "reply consumer already set");
   }
+  channel_.host().mappings.add(2);
   QueueDeclare exclusive{};
   exclusive.exclusive = true;
   // The consumer has the only handle, so the queue goes with it.

@@ -94,15 +94,15 @@ void Deliveries::carry_out(Unsettled& unsettled) {
       message.ack();
     } else if (unsettled.verdict == Verdict::reject) {
       message.reject();
-      
+
     } else {
       channel_.host().rotations.wake_later(message.queue());
       unsettled.from.quorum ? message.retry(std::chrono::seconds(0)) : message.release();
- }
- // A requeue may overflow the queue, or be the last that the message is allowed.
- if (unsettled.queue && unsettled.verdict != Verdict::ack) {
- channel_.peer().expect_dead_letter(*unsettled.queue);
- }
+    }
+    // A requeue may overflow the queue, or be the last that the message is allowed.
+    if (unsettled.queue && unsettled.verdict != Verdict::ack) {
+      channel_.peer().expect_dead_letter(*unsettled.queue);
+    }
   } catch (const Error& error) {
     // Only a deleted or damaged queue fails here, and neither has a message to settle.
     channel_.host().log(LogLevel::debug, "cannot settle a message: {}", error.what());

@@ -5,6 +5,7 @@
 
 #include "amqp/codec/mapping.hpp"
 #include "amqp/io/loop.hpp"
+#include "amqp/mapping_gauge.hpp"
 #include "amqp/options.hpp"
 #include "amqp/rotation.hpp"
 #include "text/display.hpp"
@@ -32,6 +33,8 @@ struct Host {
   Quota connections{options.limits.connections};
   Quota content_bytes{options.limits.total_bytes};
   Quota read_ahead_bytes{options.limits.total_bytes};
+
+  MappingGauge mappings{options.limits.mappings};
 
   Rotations rotations{loop, descriptors};
   /// Any message in one of these is on disk before it is confirmed.

@@ -12,6 +12,9 @@ namespace warren::amqp {
 
 namespace {
 
+/// How long clients get to hear that the listener stops.
+constexpr std::chrono::milliseconds farewell_time{500};
+
 std::size_t open_file_limit() {
   rlimit limit{};
   getrlimit(RLIMIT_NOFILE, &limit);
@@ -41,7 +44,8 @@ class Listener::Running {
       for (auto& [id, connection] : connections_) {
         connection.fail(error, no_method);
       }
-      loop_.stop();
+      farewell_.after(farewell_time, [this] { loop_.stop(); });
+      stop_if_done();
     });
     thread_.join();
   }
@@ -83,7 +87,16 @@ class Listener::Running {
     }
   }
 
+  void stop_if_done() {
+    if (farewell_.is_set() && connections_.empty()) {
+      loop_.stop();
+    }
+  }
+
   void greet(std::unique_ptr<Socket> socket) {
+    if (farewell_.is_set()) {
+      return;
+    }
     // The oldest makes way, so that sockets which say nothing keep nobody out.
     if (!strangers_.empty() && strangers_.size() >= most_strangers_) {
       forget(*strangers_.begin());
@@ -99,6 +112,7 @@ class Listener::Running {
   void forget(std::uint64_t id) {
     strangers_.erase(id);
     connections_.erase(id);
+    stop_if_done();
   }
 
   Loop loop_;
@@ -109,6 +123,8 @@ class Listener::Running {
   /// The connections that are not open yet.
   std::set<std::uint64_t> strangers_;
   std::uint64_t last_id_ = 0;
+  /// Set once the listener is stopping.
+  Timer farewell_{loop_};
   std::thread thread_;
 };
 

@@ -41,6 +41,9 @@ struct Limits {
   std::size_t read_ahead_bytes = std::size_t{32} << 20;
   /// Each of the last two for all connections together. A connection's first MiB is exempt.
   std::size_t total_bytes = std::size_t{1} << 30;
+  /// The process's memory mappings, past which no connection takes up another queue; 0 is three
+  /// quarters of `vm.max_map_count`.
+  std::size_t mappings = 0;
   /// From accepting a socket until `connection.open`, and from `connection.close` until its answer.
   std::chrono::milliseconds handshake = std::chrono::seconds(10);
   /// How long a delivery may stay unacked before its channel is closed; 0 is for ever.

@@ -5,6 +5,7 @@ namespace warren::amqp {
 namespace {
 constexpr std::size_t exempt_bytes = std::size_t{1} << 20;
 constexpr std::size_t most_publishers = 256;
+constexpr std::size_t most_counted = 4096;
 constexpr std::size_t most_rejected_in = 16;
 constexpr std::chrono::milliseconds dead_letter_patience{200};
 }  // namespace
@@ -56,7 +57,17 @@ Publisher& Peer::publisher(std::string_view exchange) {
   return last_publisher_->second;
 }
 
-QueueLookup Peer::lookup(std::string name) const {
+void Peer::count_queue(std::string_view name) {
+  if (counted_.size() == most_counted) {
+    counted_.clear();
+  }
+  if (counted_.insert(NameHash()(name)).second) {
+    host_.mappings.add(2);
+  }
+}
+
+QueueLookup Peer::lookup(std::string name) {
+  count_queue(name);
   const auto own = owned_.find(name);
   std::string description = describe_queue(name);
   return {client_, std::move(name), std::move(description),
@@ -95,7 +106,8 @@ bool Peer::has_dead_letters_on_way(std::string_view except) {
     return host_.loop.now() > rejected_at_ + dead_letter_patience ||
            stats_unless_deleted(queue).dead == 0;
   });
-  return std::ranges::any_of(rejected_in_, [&](const Queue& queue) { return queue.name() != except; });
+  return std::ranges::any_of(rejected_in_,
+                             [&](const Queue& queue) { return queue.name() != except; });
 }
 
 void Peer::sync(std::function<void(const std::optional<Error>&)> done) {

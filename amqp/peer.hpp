@@ -2,6 +2,7 @@
 
 #include <optional>
 #include <set>
+#include <unordered_set>
 #include <warren/client.hpp>
 
 #include "amqp/handshake.hpp"
@@ -31,7 +32,9 @@ class Peer {
   /// The result lasts until the next call.
   Publisher& publisher(std::string_view exchange);
 
-  QueueLookup lookup(std::string name) const;
+  /// Notes that the client has mapped the queue, or is about to. Refuses if it must not.
+  void count_queue(std::string_view name);
+  QueueLookup lookup(std::string name);
   /// Keeps an exclusive queue until the connection closes.
   void own(const Queue& queue);
   /// Lets every queue and exchange go.
@@ -40,8 +43,8 @@ class Peer {
   /// Notes that this connection may just have made a dead letter in the queue.
   void expect_dead_letter(const Queue& queue);
   /// Whether the daemon has yet to move one of those, from any queue but `except`. One that is
- /// stuck soon stops counting.
- bool has_dead_letters_on_way(std::string_view except = {});
+  /// stuck soon stops counting.
+  bool has_dead_letters_on_way(std::string_view except = {});
 
   /// Calls `done(failure)` once all that the broker has now is on disk.
   void sync(std::function<void(const std::optional<Error>&)> done);
@@ -63,6 +66,8 @@ class Peer {
   std::size_t frame_max_;
   ByName<Publisher> publishers_;
   ByName<Publisher>::value_type* last_publisher_ = nullptr;
+  /// The hashes of the names of queues that it has lately used.
+  std::unordered_set<std::size_t> counted_;
   ByName<Queue> owned_;
   std::size_t prune_owned_at_ = 0;
   std::vector<Queue> rejected_in_;

@@ -105,6 +105,7 @@ Outcome Publishing::offer(const Publication& message, const std::vector<std::str
         [&](Buffer& out) { out.append(message.properties); }, message.body);
   }
   for (const std::string_view queue : receipt.queues) {
+    channel_.peer().count_queue(queue);
     host.rotations.wake(queue, properties.expiration.has_value());
   }
   if (receipt.reached < receipt.matched) {

@@ -58,7 +58,7 @@ void ask_after_requester(Conversation& channel, const std::string& name, bool no
 template <class Ok, class Method>
 void rebind_queue(Conversation& channel, const Method& method, bool no_wait) {
   constexpr bool binds = std::is_same_v<Method, QueueBind>;
-  const Peer& peer = channel.peer();
+  Peer& peer = channel.peer();
   const QueueLookup lookup = peer.lookup(channel.queue_named(method.destination));
   const std::string source = named_exchange(method.source);
   const std::string key(method.destination.empty() && method.key.empty() ? lookup.name

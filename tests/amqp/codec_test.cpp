@@ -238,7 +238,7 @@ TEST_F(AmqpMapping, LosesNothingOnTheWayThroughAQueue) {
 TEST_F(AmqpMapping, DeliversNativeHeadersThatAmqpCannotHoldAsText) {
   const std::string too_long(256, 'x');
   mq.queue("q").publish("", {.headers = {{"big", "18446744073709551615", HeaderType::uint64},
-                                         
+
                                          {"x-amqp-message-id", too_long},
                                          {"x-amqp-delivery-mode", "2"}}});
   WirePeer peer = open();
@@ -246,9 +246,8 @@ TEST_F(AmqpMapping, DeliversNativeHeadersThatAmqpCannotHoldAsText) {
   peer.body();
   const auto properties = Properties::decode(peer.properties());
   EXPECT_EQ(properties.delivery_mode, 2);
-  EXPECT_TRUE(
-      properties.headers->decode() ==
-      Table({{"big", "18446744073709551615"},  {"x-amqp-message-id", too_long}}));
+  EXPECT_TRUE(properties.headers->decode() ==
+              Table({{"big", "18446744073709551615"}, {"x-amqp-message-id", too_long}}));
 }
 
 TEST_F(AmqpMapping, CarriesTheDeepestTable) {

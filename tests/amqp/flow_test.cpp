@@ -197,7 +197,7 @@ TEST_F(AmqpFlow, WaitsOnlyBrieflyForItsDeadLettersToMove) {
   mq.queue("dead");
   WirePeer peer = open();
   queue.publish("bad");
- peer.call<BasicGetEmpty>(1, BasicGet{0, "dead", true});
+  peer.call<BasicGetEmpty>(1, BasicGet{0, "dead", true});
   const std::uint64_t tag = peer.call<BasicGetOk>(1, BasicGet{0, "q", false}).tag;
   peer.body();
   // The wait is bounded, so a stopped daemon costs an empty answer and no more.

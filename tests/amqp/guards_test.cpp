@@ -1,5 +1,6 @@
 // What a peer does wrong costs that connection, and no other.
 
+#include <fstream>
 #include <future>
 
 #include "amqp/listener_test.hpp"
@@ -183,6 +184,27 @@ TEST_F(AmqpGuards, SparesSmallUsersWhenAllTogetherHoldTooMuch) {
   EXPECT_EQ(queue.stats().ready, 1U);
   peer.write(publish_frames(1, "q", std::string(2'000'000, 'x')));
   EXPECT_EQ(peer.expect<ConnectionClose>().code, Reply::resource_error);
+}
+
+TEST_F(AmqpGuards, ClosesTheConnectionThatMapsTooManyQueues) {
+  std::ifstream maps("/proc/self/maps");
+  const std::size_t mapped = std::count(std::istreambuf_iterator<char>(maps), {}, '\n');
+  listen({.limits = {.mappings = mapped + 300}});
+  WirePeer greedy = open();
+  for (int count = 0;; ++count) {
+    ASSERT_LT(count, 10'000);
+    greedy.send(1, QueueDeclare{0, "", false, false, true, false, false, {}});
+    if (const Frame answer = *greedy.next(); answer.method() != QueueDeclareOk::id) {
+      EXPECT_EQ(answer.as<ConnectionClose>().code, Reply::resource_error);
+      break;
+    }
+  }
+  EXPECT_TRUE(test::eventually([&] {
+    WirePeer modest(port());
+    modest.greet({});
+    modest.tune({});
+    return modest.next()->method() == ConnectionOpenOk::id;
+  }));
 }
 
 TEST_F(AmqpGuards, LetsASlowLoginHoldUpNobody) {
