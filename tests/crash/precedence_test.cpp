@@ -120,7 +120,8 @@ void drain_by_priority(Stage& stage) {
         EXPECT_LE(delivery.priority().value_or(0), last);
         last = delivery.priority().value_or(0);
       }
-      stage.settle(std::move(delivery));
+      stage.account().received(delivery);
+      stage.account().ack(delivery);
     }
   }
 }

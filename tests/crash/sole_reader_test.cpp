@@ -13,6 +13,11 @@ void become_sole_reader(Stage& stage) {
   EXPECT_TRUE(Backstage(stage).has_sole_reader());
 }
 
+void a_sole_reader_with_a_backlog(Stage& stage) {
+  a_backlog(stage);
+  become_sole_reader(stage);
+}
+
 // Each consumer joins anew, and each must leave the victim its one message and no other.
 void drain_with_two_consumers(Stage& stage) {
   for (int joins = 0; joins < 2; ++joins) {
@@ -50,11 +55,7 @@ TEST(SoleReaderAtEveryStep, ResigningAfterAnotherHasJoined) {
 }
 
 TEST(ConsumerAtEveryStep, JoiningASoleReader) {
-  sweep({.arrange =
-             [](Stage& stage) {
-               a_backlog(stage);
-               become_sole_reader(stage);
-             },
+  sweep({.arrange = a_sole_reader_with_a_backlog,
          .victim =
              [](Stage& stage) {
                stage.consumer();
@@ -65,11 +66,7 @@ TEST(ConsumerAtEveryStep, JoiningASoleReader) {
 }
 
 TEST(ConsumerAtEveryStep, GettingBesideASoleReader) {
-  sweep({.arrange =
-             [](Stage& stage) {
-               a_backlog(stage);
-               become_sole_reader(stage);
-             },
+  sweep({.arrange = a_sole_reader_with_a_backlog,
          .victim =
              [](Stage& stage) {
                stepped([&] { stage.settle(stage.queue().get()); });
