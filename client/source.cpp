@@ -175,7 +175,8 @@ void Source::settle(Delivery& delivery, Outcome outcome, Timeout delay, std::str
 
 void Source::spend(Delivery& delivery) {
   if (const shm::Claim claim = claim_of(delivery); claim.state.phase() == shm::Phase::held) {
-    delivery.claim_.state = shm::spend(delivery.source_->queue(), claim).bits;
+    shm::Segment& queue = delivery.source_->queue();
+    delivery.claim_.state = shm::spend(queue, queue.slot(claim.state.holder()), claim).bits;
     delivery.source_->return_credit();
   }
 }

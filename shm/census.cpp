@@ -85,6 +85,11 @@ std::uint64_t count_reserved(const Segment& queue) {
 
 std::uint64_t count_finished(const Segment& queue) { return sum_slots(queue, finished); }
 
+std::uint64_t count_endings(const Segment& queue) {
+  return sum_slots(
+      queue, [](const Slot& slot) { return finished(slot) + slot.acked_in_place.load(acquire); });
+}
+
 std::uint64_t count_consumers(const Segment& queue) {
   return sum_slots(
       queue, [](const Slot& slot) { return slot.role.load(acquire) == Role::consumer ? 1U : 0U; });

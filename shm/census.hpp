@@ -25,6 +25,8 @@ std::uint64_t count_reserved(const Segment& queue);
 
 /// Changes whenever a message is finished with.
 std::uint64_t count_finished(const Segment& queue);
+/// Changes whenever that does, and also with an ack that leaves the body in place.
+std::uint64_t count_endings(const Segment& queue);
 
 std::uint64_t count_consumers(const Segment& queue);
 

@@ -184,6 +184,8 @@ struct Slot {
   Atomic<std::uint64_t> seniority;
 
   // Totals over all the slot's owners.
+  /// Claims that became `spent` by an ack. They count as held until they are done.
+  Atomic<std::uint64_t> acked_in_place;
   /// Stored after each claim, whose state repeats the number, so a kill between them can be told.
   alignas(line_bytes) Atomic<std::uint64_t> claimed;
   /// A `Tally` of the claims that it has given up, stored before the state changes.

@@ -25,9 +25,10 @@ inline void mark_done(const Claim& claim) noexcept {
   claim.record->state.store(claim.state.in_phase(Phase::done).bits, release);
 }
 /// Keeps a held message from ever coming back, while its holder goes on reading it.
-inline State spend(Segment& queue, const Claim& claim) {
+inline State spend(Segment& queue, Slot& slot, const Claim& claim) {
   const State spent = claim.state.in_phase(Phase::spent);
   claim.record->state.store(spent.bits, release);
+  slot.acked_in_place.fetch_add(1, acq_rel);
   if (is_observed(queue)) {
     wake_observer(queue);
   }

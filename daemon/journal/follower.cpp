@@ -61,7 +61,7 @@ class Copier {
 }  // namespace
 
 bool Follower::collect_acks(shm::Segment& queue, Effort effort, EntryWriter& acks) {
-  const std::uint64_t finished = shm::count_finished(queue);
+  const std::uint64_t finished = shm::count_endings(queue);
   if (finished == finished_ && effort != Effort::thorough) {
     return false;
   }
