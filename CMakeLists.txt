@@ -15,8 +15,14 @@ find_package(Boost 1.81 REQUIRED CONFIG)
 find_package(fmt REQUIRED)
 find_package(nlohmann_json REQUIRED)
 
-# A project that includes this one gets the two libraries and nothing else.
-if(PROJECT_IS_TOP_LEVEL)
+set(whole_project OFF)
+# A project that includes this one gets only the libraries, and a wheel only the Python module.
+if(PROJECT_IS_TOP_LEVEL AND NOT SKBUILD)
+  set(whole_project ON)
+  enable_language(C)
+  set(CMAKE_C_STANDARD 11)
+  set(CMAKE_C_STANDARD_REQUIRED ON)
+  set(CMAKE_C_EXTENSIONS OFF)
   if(NOT CMAKE_BUILD_TYPE)
     set(CMAKE_BUILD_TYPE Release CACHE STRING "The kind of build" FORCE)
   endif()
@@ -35,8 +41,9 @@ endif()
 
 add_subdirectory(client)
 add_subdirectory(daemon)
+add_subdirectory(bindings)
 
-if(PROJECT_IS_TOP_LEVEL)
+if(whole_project)
   # Each program compiles as one unit, which parses its headers once. So the files of a target share
   # their unnamed namespace.
   set(CMAKE_UNITY_BUILD ON)

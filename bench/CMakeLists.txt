@@ -38,6 +38,14 @@ target_link_libraries(warren-bench PRIVATE
   warren-bench-main warren-bench-method warren-bench-keys fmt::fmt)
 add_dependencies(warren-bench warrend)
 
+target_sources(warren-bench PRIVATE rows/languages.cpp)
+target_link_libraries(warren-bench PRIVATE warren::c)
+if(TARGET warren_python)
+  add_dependencies(warren-bench warren_python)
+  target_compile_definitions(warren-bench PRIVATE PYTHON_PATH="${Python_EXECUTABLE}"
+    PYTHON_PACKAGES="${PROJECT_BINARY_DIR}/python" PYTHON_SIDE="${CMAKE_CURRENT_SOURCE_DIR}/side.py")
+endif()
+
 # A peer joins if it is installed. Each is a unit of its own, so no rival shapes its inlining.
 function(warren_bench_peer name found)
   if(found)

@@ -104,8 +104,9 @@ std::string floor_now(const Settings& settings) {
 Programme choose(const Settings& settings) {
   const std::regex only(settings.only);
   Programme programme;
-  for (const auto group : {latency_trials, stream_trials, routing_trials, cliff_trials}) {
-    for (Trial& trial : group()) {
+  for (std::vector<Trial> group : {latency_trials(), stream_trials(), routing_trials(),
+                                   cliff_trials(), language_trials(settings.peers)}) {
+    for (Trial& trial : group) {
       invite_peers(trial, settings.peers);
       keep_chosen_rows(trial, only);
       if (!trial.rows.empty()) {

@@ -11,5 +11,6 @@ export CMAKE_BUILD_PARALLEL_LEVEL=${CMAKE_BUILD_PARALLEL_LEVEL:-$(nproc)}
 # in $WARREN_BUILD_ROOT. A directory that exists keeps its compiler and its generator.
 configure() {
   build=${WARREN_BUILD_ROOT:-$PWD}/$1
-  CXX=$2 cmake -S . -B "$build" --log-level=WARNING "${@:3}"
+  local c_compiler=${2/clang++/clang}
+  CC=${c_compiler/g++/gcc} CXX=$2 cmake -S . -B "$build" --log-level=WARNING "${@:3}"
 }

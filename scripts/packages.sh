@@ -9,9 +9,10 @@ else
 fi
 
 build_packages=(g++ cmake ninja-build "$boost" libcli11-dev libconcurrentqueue-dev libfmt-dev
-  libncurses-dev libspdlog-dev libssl-dev libtomlplusplus-dev libxxhash-dev nlohmann-json3-dev)
+  libncurses-dev libspdlog-dev libssl-dev libtomlplusplus-dev libxxhash-dev nlohmann-json3-dev
+  pybind11-dev python3-dev)
 test_packages=(dpkg-dev file git groff-base pkg-config python3 libbenchmark-dev libfaketime
-  libgmock-dev libgtest-dev librapidcheck-dev libzydis-dev relacy-dev
+  libgmock-dev libgtest-dev librapidcheck-dev libzydis-dev python3-numpy python3-pytest relacy-dev
   default-jdk-headless librabbitmq-client-java librabbitmq-dev openssl python3-celery python3-pika)
 sanitizer_packages=(clang-19 libclang-rt-19-dev llvm-19)
 lint_packages=(clang-19 clang-format-19 clang-tidy-19 flake8 libclang-rt-19-dev mypy shellcheck)

@@ -101,6 +101,7 @@ std::vector<Trial> latency_trials();
 std::vector<Trial> stream_trials();
 std::vector<Trial> routing_trials();
 std::vector<Trial> cliff_trials();
+std::vector<Trial> language_trials(const PeerSettings& settings);
 std::vector<Survey> capacity_surveys();
 std::vector<Survey> crowd_surveys();
 std::vector<Survey> durable_surveys(const PeerSettings& settings);
