@@ -37,6 +37,8 @@ std::optional<Publication> Assembly::add(const Frame& frame) {
   }
   if (frame.type == FrameType::header) {
     add_header(frame.payload);
+  } else if (body_bytes_ > peer_.host().options.limits.message_bytes) {
+    skip_oversized(frame.payload.size());
   } else if (body_.empty() && frame.payload.size() == body_bytes_) {
     return complete(frame.payload);
   } else if (frame.payload.size() > body_bytes_ - body_.size()) {
@@ -60,14 +62,18 @@ void Assembly::add_header(std::string_view payload) {
     refuse(Reply::unexpected_frame,
            "expected content header for class 60, got one for class {} instead", header.class_id);
   }
-  if (const std::size_t most = peer_.host().options.limits.message_bytes;
-      header.body_bytes > most) {
-    refuse(Reply::precondition_failed, "message size {} is larger than configured max size {}",
-           header.body_bytes, most);
-  }
   head_.append(header.properties);
   body_bytes_ = header.body_bytes;
   expected_ = FrameType::body;
+}
+
+void Assembly::skip_oversized(std::size_t bytes) {
+  // Some clients hang if their channel closes while they are still writing a body.
+  skipped_bytes_ += bytes;
+  if (skipped_bytes_ >= body_bytes_) {
+    refuse(Reply::precondition_failed, "message size {} is larger than configured max size {}",
+           body_bytes_, peer_.host().options.limits.message_bytes);
+  }
 }
 
 Publication Assembly::complete(std::string_view body) {

@@ -31,6 +31,7 @@ class Assembly {
 
  private:
   void add_header(std::string_view payload);
+  void skip_oversized(std::size_t bytes);
   Publication complete(std::string_view body);
 
   Peer& peer_;
@@ -41,6 +42,8 @@ class Assembly {
   std::size_t key_bytes_ = 0;
   bool mandatory_ = false;
   std::size_t body_bytes_ = 0;
+  /// How much has come of a body that is too large to keep.
+  std::size_t skipped_bytes_ = 0;
   Buffer body_;
   Charge charge_;
 };

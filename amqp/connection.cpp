@@ -8,6 +8,7 @@ namespace {
 /// Its socket, both ends of its control socket, its FIFO to the daemon, and three to await syncs.
 constexpr std::size_t connection_descriptors = 7;
 constexpr std::size_t connection_mappings = 6;
+constexpr std::size_t most_unanswered_closes = 1024;
 }  // namespace
 
 Connection::Connection(Host& host, std::unique_ptr<Socket> socket, Events events)
@@ -19,7 +20,7 @@ Connection::Connection(Host& host, std::unique_ptr<Socket> socket, Events events
       deadline_(host.loop),
       place_(host.connections),
       descriptors_(host.descriptors) {
-  set_deadline();
+  set_deadline(host_.options.limits.handshake);
   link_->start();
 }
 
@@ -28,10 +29,11 @@ Connection::~Connection() {
   link_->close();
 }
 
-void Connection::set_deadline() {
-  deadline_.after(host_.options.limits.handshake, [this] {
+void Connection::set_deadline(std::chrono::milliseconds patience) {
+  deadline_.after(patience, [this] {
     link_->close();
-    on_closed(stage_ < Stage::frames ? "the handshake took too long" : "it was not answered");
+    on_closed(stage_ < Stage::frames ? "the handshake took too long"
+                                     : "it stayed after the goodbye");
   });
 }
 
@@ -39,7 +41,8 @@ bool Connection::wants_input() const {
   if (stage_ == Stage::frames) {
     return !link_->is_stuffed() && !peer_->read_ahead_bytes.is_exceeded();
   }
-  return (stage_ != Stage::verdict || !is_ahead_) && stage_ != Stage::client;
+  return !link_->is_stuffed() && (stage_ != Stage::verdict || !is_ahead_) &&
+         stage_ != Stage::client;
 }
 
 void Connection::on_input(std::string_view& input) {
@@ -106,6 +109,8 @@ void Connection::handle_own(const Frame& frame, MethodId method) {
     link_->send(0, ConnectionCloseOk{});
   } else if (stage_ == Stage::close_ok && method == ConnectionCloseOk::id) {
     finish();
+  } else if (stage_ == Stage::channels && method == ConnectionClose::id) {
+    unanswered_closes_ = std::min(unanswered_closes_ + 1, most_unanswered_closes);
   } else if (stage_ > Stage::frames) {
     // Whatever else is on its way has no effect.
   } else if (frame.type == FrameType::heartbeat) {
@@ -119,6 +124,7 @@ void Connection::handle_own(const Frame& frame, MethodId method) {
     refuse_method(method);
   } else if (method == ConnectionClose::id) {
     frame.as<ConnectionClose>();
+    unanswered_closes_ = 1;
     stage_ = Stage::channels;
     on_progress();
   } else if (stage_ == Stage::start_ok && method == ConnectionStartOk::id) {
@@ -270,8 +276,15 @@ void Connection::on_progress() {
               name_);
   }
   release();
-  link_->send(0, ConnectionCloseOk{});
-  finish();
+  if (is_closed_) {
+    finish();
+    return;
+  }
+  for (; unanswered_closes_ != 0; --unanswered_closes_) {
+    link_->send(0, ConnectionCloseOk{});
+  }
+  stage_ = Stage::close_ok;
+  set_deadline(host_.options.limits.handshake);
 }
 
 void Connection::on_closed(std::string_view reason) {
@@ -303,7 +316,7 @@ void Connection::fail(const ProtocolError& error, MethodId cause) {
   }
   link_->send(0, ConnectionClose{error.code(), error.what(), cause});
   stage_ = Stage::close_ok;
-  set_deadline();
+  set_deadline(host_.options.limits.handshake);
   link_->resume();
 }
 
@@ -325,7 +338,7 @@ void Connection::finish() {
   }
   link_->finish();
   if (!deadline_.is_set()) {
-    set_deadline();
+    set_deadline(host_.options.limits.handshake);
   }
 }
 

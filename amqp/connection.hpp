@@ -34,7 +34,7 @@ class Connection final : Link::Owner, Channel::Owner {
     client,
     frames,
     channels,  ///< The client has said goodbye or gone, and they finish what it sent.
-    close_ok,
+    close_ok,  ///< Or, if the client said goodbye first, that it closes the socket.
     end,
   };
 
@@ -58,7 +58,7 @@ class Connection final : Link::Owner, Channel::Owner {
   void resume_channels();
   void release();
   void finish();
-  void set_deadline();
+  void set_deadline(std::chrono::milliseconds patience);
 
   Host& host_;
   Events events_;
@@ -71,6 +71,8 @@ class Connection final : Link::Owner, Channel::Owner {
   bool is_closed_ = false;
   /// It has sent more while its login is being judged. Until then it is read, to see it leave.
   bool is_ahead_ = false;
+  /// Some clients send `connection.close` once for each thread, and each awaits an answer.
+  std::size_t unanswered_closes_ = 0;
   Greeting greeting_;
   std::size_t frame_max_ = least_frame_max;
   std::uint16_t channel_max_ = 0;

@@ -83,6 +83,7 @@ void Consuming::carry_out(const BasicQos& method) {
     deliveries().set_prefetch(method.prefetch_count);
   } else {
     prefetch_ = method.prefetch_count;
+    deliveries().set_prefetch(0);
   }
   channel_.send(BasicQosOk{});
 }

@@ -31,12 +31,12 @@ void Deliveries::write(Method& method, Delivery& message, const KnownQueue& from
     ++to->held_;
     ++held_;
   }
-  ledger_.add({method.tag, std::move(message), std::move(to), channel_.host().loop.now(),
-               from.traits,
+  const auto timeout = timeout_of(from.traits);
+  const auto due =
+      timeout.count() != 0 ? channel_.host().loop.now() + timeout : Clock::time_point::max();
+  ledger_.add({method.tag, std::move(message), std::move(to), due, from.traits,
                from.traits.has_dead_letters ? std::optional(from.queue) : std::nullopt});
-  if (!overdue_.is_set()) {
-    check_overdue();
-  }
+  check_at(due);
 }
 
 void Deliveries::send(BasicDeliver method, Delivery&& message, const KnownQueue& from, bool no_ack,
@@ -48,20 +48,35 @@ void Deliveries::send(BasicGetOk method, Delivery&& message, const KnownQueue& f
   write(method, message, from, no_ack, nullptr);
 }
 
-void Deliveries::check_overdue() {
-  const auto timeout = channel_.host().options.limits.consumer_timeout;
-  if (timeout.count() == 0 || ledger_.empty()) {
-    return;
+std::chrono::milliseconds Deliveries::timeout_of(const QueueTraits& queue) const {
+  return queue.consumer_timeout.count() != 0 ? queue.consumer_timeout
+                                             : channel_.host().options.limits.consumer_timeout;
+}
+
+void Deliveries::check_at(Clock::time_point due) {
+  // Each check is a pass over the ledger, so they are kept apart.
+  constexpr Clock::duration least_interval = std::chrono::milliseconds(100);
+  if (due < next_check_) {
+    next_check_ = due;
+    overdue_.after(std::max(due - Clock::now(), least_interval),
+                   channel_.guarded([this] { check_overdue(); }));
   }
-  overdue_.after(ledger_.oldest().sent_at + timeout - Clock::now(), channel_.guarded([=, this] {
-    if (!ledger_.empty() && Clock::now() - ledger_.oldest().sent_at >= timeout) {
+}
+
+void Deliveries::check_overdue() {
+  const Clock::time_point now = channel_.host().loop.now();
+  next_check_ = Clock::time_point::max();
+  Clock::time_point first = next_check_;
+  for (const Unsettled& unsettled : ledger_.entries()) {
+    if (unsettled.delivery && unsettled.due <= now) {
       refuse(Reply::precondition_failed,
              "delivery acknowledgement on channel {} timed out. Timeout value used: {} ms. Ack "
              "sooner, or raise the consumer timeout",
-             channel_.number(), timeout.count());
+             channel_.number(), timeout_of(unsettled.from).count());
     }
-    check_overdue();
-  }));
+    first = unsettled.delivery ? std::min(first, unsettled.due) : first;
+  }
+  check_at(first);
 }
 
 void Deliveries::settle(std::uint64_t tag, bool multiple, Verdict verdict) {
@@ -134,8 +149,11 @@ void Deliveries::conclude() {
 }
 
 void Deliveries::set_prefetch(std::size_t prefetch) {
+  const bool had_room = has_room();
   prefetch_ = prefetch;
-  on_room_();
+  if (!had_room) {
+    on_room_();
+  }
 }
 
 bool Deliveries::commit() {
@@ -147,8 +165,8 @@ bool Deliveries::commit() {
 
 void Deliveries::roll_back() {
   if (!judged_.empty()) {
+    check_at(std::ranges::min_element(judged_, {}, &Unsettled::due)->due);
     ledger_.restore(std::exchange(judged_, {}));
-    check_overdue();
   }
 }
 

@@ -65,7 +65,7 @@ class Deliveries {
     std::uint64_t tag;
     Delivery delivery;
     std::shared_ptr<Recipient> recipient;
-    Clock::time_point sent_at;
+    Clock::time_point due;
     QueueTraits from;
     /// Its queue, if that has dead letters.
     std::optional<Queue> queue;
@@ -77,6 +77,8 @@ class Deliveries {
              std::shared_ptr<Recipient> to);
   void carry_out(Unsettled& unsettled);
   void conclude();
+  std::chrono::milliseconds timeout_of(const QueueTraits& queue) const;
+  void check_at(Clock::time_point due);
   void check_overdue();
 
   Conversation& channel_;
@@ -85,6 +87,7 @@ class Deliveries {
   /// Those that have a verdict.
   std::vector<Unsettled> judged_;
   Timer overdue_;
+  Clock::time_point next_check_ = Clock::time_point::max();
   std::uint64_t last_tag_ = 0;
   std::size_t prefetch_ = 0;
   /// By consumers, which leaves out `basic.get`.

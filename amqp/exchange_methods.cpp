@@ -26,7 +26,9 @@ ExchangeOptions options_of(const ExchangeDeclare& method, std::string_view descr
       refuse(Reply::precondition_failed, "invalid arg '{}' for {}: {{unacceptable_type,{}}}",
              alternate_argument, description, to_string(alternate->type()));
     }
-    options.alternate = alternate->text();
+    if (!alternate->text().empty()) {
+      options.alternate = alternate->text();
+    }
   }
   return options;
 }

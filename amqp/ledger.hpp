@@ -16,6 +16,8 @@ class Ledger {
  public:
   bool empty() const noexcept { return entries_.empty(); }
   const Entry& oldest() const { return entries_.front(); }
+  /// With the gaps.
+  const std::deque<Entry>& entries() const noexcept { return entries_; }
 
   /// Its tag is above all others.
   void add(Entry&& entry) { entries_.push_back(std::move(entry)); }

@@ -11,6 +11,8 @@ namespace {
 /// A label is this, and then ` name=value` for each known argument.
 constexpr std::string_view label_start = "amqp";
 constexpr std::string_view quorum_in_label = " x-queue-type=quorum";
+/// Like RabbitMQ, a later declaration need not agree on this one.
+constexpr std::string_view consumer_timeout_argument = "x-consumer-timeout";
 /// The most that a queue may have, so that only the broker's memory limit holds publishers up.
 constexpr std::size_t largest_queue_bytes = std::size_t{64} << 30;
 constexpr std::size_t default_delivery_limit = 20;
@@ -25,7 +27,7 @@ struct Argument {
 };
 
 /// Each comes after those that it depends on.
-constexpr std::array<Argument, 14> arguments{{
+constexpr std::array<Argument, 15> arguments{{
     {"x-queue-type", Kind::text},
     {"x-expires", Kind::number},
     {"x-message-ttl", Kind::number},
@@ -38,6 +40,7 @@ constexpr std::array<Argument, 14> arguments{{
     {"x-max-priority", Kind::number, For::classic},
     {"x-single-active-consumer", Kind::flag},
     {"x-delivery-limit", Kind::number, For::quorum},
+    {consumer_timeout_argument, Kind::number},
     {"x-queue-mode", Kind::text, For::classic},
     {"x-queue-version", Kind::number, For::classic},
 }};
@@ -84,7 +87,13 @@ QueueTraits::QueueTraits(const QueueOptions& options)
       quorum(has_own_label(options) && options.label->find(quorum_in_label) != std::string::npos),
       single_active(options.single_active == true),
       has_dead_letters(options.dead_letter != DeadLetter::none()),
-      eager(has_cap(options) || options.ttl || options.max_priority) {}
+      eager(has_cap(options) || options.ttl || options.max_priority) {
+  if (const auto ms = has_own_label(options) ? value_in(*options.label, consumer_timeout_argument)
+                                             : std::nullopt) {
+    consumer_timeout = std::chrono::milliseconds(
+        std::clamp<std::int64_t>(Value::parse(HeaderType::int64, *ms).as_int(), 0, max_ttl_ms));
+  }
+}
 
 QueueDeclaration::QueueDeclaration(const QueueDeclare& method, std::string description)
     : description_(std::move(description)),
@@ -158,6 +167,8 @@ void QueueDeclaration::take(std::string_view name, const Value& value) {
     stated_.single_active = value.as_bool();
   } else if (name == "x-delivery-limit") {
     stated_.max_attempts = value.as_int() < 0 ? 0 : value.as_uint() + 1;
+  } else if (name == consumer_timeout_argument) {
+    within(1, INT64_MAX);
   } else if (name == "x-queue-mode") {
     choice({"default", "lazy"});  // These two choose among RabbitMQ's storage formats.
   } else {
@@ -200,8 +211,10 @@ QueueOptions QueueDeclaration::for_existing(const QueueOptions& current) const {
   check_equivalent("auto_delete", description_, *stated_.auto_delete, current.auto_delete);
   if (has_own_label(current)) {
     for (const Argument& argument : arguments) {
-      check_equivalent(argument.name, description_, value_in(label_, argument.name),
-                       value_in(*current.label, argument.name));
+      if (argument.name != consumer_timeout_argument) {
+        check_equivalent(argument.name, description_, value_in(label_, argument.name),
+                         value_in(*current.label, argument.name));
+      }
     }
     return {};
   }

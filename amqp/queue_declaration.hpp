@@ -19,6 +19,8 @@ struct QueueTraits {
   bool has_dead_letters;
   /// What it delivers or drops depends on what else is in it, so no message may wait for a batch.
   bool eager;
+  /// From `x-consumer-timeout`; 0 if it has none of its own.
+  std::chrono::milliseconds consumer_timeout{0};
 };
 
 /// The flags and `x-` arguments of `queue.declare`, as native options. The queue's label keeps the

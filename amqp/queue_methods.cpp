@@ -28,6 +28,9 @@ Declared declare(const QueueLookup& lookup, const QueueDeclaration& declaration)
     try {
       return {lookup.client.queue(lookup.name, fresh), true};
     } catch (const Error& error) {
+      if (error.code() == Errc::not_found) {
+        refuse(Reply::access_refused, "{}", error.what());  // The name is of the broker's kind.
+      }
       if (error.code() == Errc::denied) {
         lookup.refuse_locked();  // Another connection was quicker.
       }

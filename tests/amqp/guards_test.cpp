@@ -70,10 +70,17 @@ TEST_F(AmqpGuards, ClosesTheConnectionThatBreaksTheProtocol) {
   }
 }
 
-TEST_F(AmqpGuards, RefusesAnOversizedBodyFromItsHeaderAndKeepsTheConnection) {
+TEST_F(AmqpGuards, AnswersEveryGoodbye) {
   WirePeer peer = open();
-  peer.write(frame_of(1, BasicPublish{}) + header_frame(1, UINT64_MAX) +
-             frame_of({FrameType::body, 1, "ignored"}));
+  for (int count = 0; count < 3; ++count) {
+    peer.call<ConnectionCloseOk>(0, ConnectionClose{});
+  }
+}
+
+TEST_F(AmqpGuards, RefusesAnOversizedBodyWithoutKeepingIt) {
+  listen({.limits = {.message_bytes = 150'000, .connection_bytes = 1000}});
+  WirePeer peer = open();
+  peer.write(publish_frames(1, "q", std::string(150'001, 'x')));
   const auto close = peer.expect<ChannelClose>();
   EXPECT_EQ(close.code, Reply::precondition_failed);
   EXPECT_EQ(close.cause, BasicPublish::id);
@@ -240,6 +247,19 @@ TEST_F(AmqpGuards, ClosesTheChannelThatSitsOnADelivery) {
   peer.body();
   EXPECT_EQ(peer.expect<ChannelClose>().code, Reply::precondition_failed);
   EXPECT_EQ(queue.stats().ready, 1U);
+}
+
+TEST_F(AmqpGuards, TakesAQueuesOwnConsumerTimeout) {
+  WirePeer peer = open();
+  for (const auto& [queue, ms] : {std::pair("patient", 3'600'000), std::pair("hasty", 50)}) {
+    Buffer table;
+    peer.call<QueueDeclareOk>(1, QueueDeclare{0, queue, false, false, false, false, false,
+                                              put_table(table, {{"x-consumer-timeout", ms}})});
+    mq.queue(queue).publish("");
+    peer.call<BasicGetOk>(1, BasicGet{0, queue, false});
+    peer.body();
+  }
+  EXPECT_NE(peer.expect<ChannelClose>().text.find(" 50 ms"), std::string_view::npos);
 }
 
 TEST_F(AmqpGuards, SaysWhyItStopsAndRequeues) {
