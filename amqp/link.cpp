@@ -7,6 +7,13 @@ namespace {
 constexpr std::size_t least_read = std::size_t{2} << 10;
 constexpr std::size_t most_read = std::size_t{128} << 10;
 constexpr std::size_t kept_output = std::size_t{2} << 20;
+/// A peer that streams small messages pays more to wake the listener for each than to send it. So
+/// once it is seen to stream, without waiting for any answer, its input gathers between reads. Now
+/// and then it has to show again that it is fast enough.
+constexpr std::chrono::microseconds stream_gap{50};
+constexpr std::chrono::microseconds stream_pause{150};
+constexpr unsigned shortest_stream = 8;
+constexpr unsigned longest_streak = 256;
 /// There are two ticks to an interval.
 constexpr unsigned most_silent_ticks = 5;
 }  // namespace
@@ -16,6 +23,7 @@ Link::Link(Loop& loop, std::unique_ptr<Socket> socket, Owner& owner)
       socket_(std::move(socket)),
       owner_(&owner),
       heart_(loop),
+      pause_(loop),
       read_bytes_(least_read) {}
 
 void Link::start() {
@@ -31,6 +39,7 @@ void Link::start() {
 
 void Link::read() {
   is_reading_ = true;
+  read_since_ = loop_.now();
   socket_->read(input_.room(read_bytes_).first(read_bytes_),
                 [self = shared_from_this()](std::error_code error, std::size_t bytes) {
                   self->is_reading_ = false;
@@ -38,13 +47,32 @@ void Link::read() {
                     self->lose(error.message());
                     return;
                   }
-                  self->silent_ticks_ = 0;
-                  self->input_.extend(bytes);
-                  if (bytes == self->read_bytes_) {
-                    self->read_bytes_ = std::min(4 * bytes, most_read);
-                  }
+                  self->note_read(bytes);
                   self->offer_input();
                 });
+}
+
+void Link::note_read(std::size_t bytes) {
+  silent_ticks_ = 0;
+  input_.extend(bytes);
+  is_behind_ = bytes == read_bytes_;
+  if (is_behind_) {
+    read_bytes_ = std::min(4 * bytes, most_read);
+  }
+  streak_ = loop_.now() - read_since_ < stream_gap ? (streak_ + 1) % longest_streak : 0;
+}
+
+void Link::read_next() {
+  if (streak_ < shortest_stream || is_behind_) {
+    read();
+    return;
+  }
+  loop_.note_stream();
+  socket_->mute(true);
+  pause_.after(stream_pause, [this] {
+    socket_->mute(false);
+    read();
+  });
 }
 
 void Link::offer_input() {
@@ -60,7 +88,7 @@ void Link::offer_input() {
     // The next read seldom finds anything, so the answers go first.
     is_reading_ = true;
     loop_.defer_last(
-        [self = shared_from_this()] { self->loop_.defer_last([self] { self->read(); }); });
+        [self = shared_from_this()] { self->loop_.defer_last([self] { self->read_next(); }); });
   }
 }
 
@@ -100,6 +128,7 @@ void Link::flush() {
   const bool had_room = has_room();
   writing_.swap(pending_);
   has_written_ = true;
+  streak_ = 0;
   socket_->write(writing_.view(), [self = shared_from_this()](std::error_code error, std::size_t) {
     self->writing_.clear(kept_output);
     // What the peer sent before it went is still read, and that read ends the connection.

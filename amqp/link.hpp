@@ -65,6 +65,8 @@ class Link : public std::enable_shared_from_this<Link> {
   static constexpr std::size_t answer_bytes = std::size_t{32} << 20;
 
   void read();
+  void note_read(std::size_t bytes);
+  void read_next();
   void offer_input();
   void schedule_flush();
   void flush();
@@ -75,14 +77,20 @@ class Link : public std::enable_shared_from_this<Link> {
   std::unique_ptr<Socket> socket_;
   Owner* owner_;
   Timer heart_;
+  Timer pause_;
   Buffer input_;
   Buffer pending_;
   Buffer writing_;
   std::size_t read_bytes_;
+  std::chrono::steady_clock::time_point read_since_;
+  /// Reads in a row that had hardly to wait, with nothing written in between.
+  unsigned streak_ = 0;
   unsigned silent_ticks_ = 0;
   bool has_written_ = false;
   bool has_failed_ = false;
   bool is_reading_ = false;
+  /// The last read left some input in the socket.
+  bool is_behind_ = false;
   bool will_resume_ = false;
   bool will_flush_ = false;
   bool is_finishing_ = false;

@@ -6,18 +6,56 @@
 #include <boost/asio/post.hpp>
 #include <boost/asio/steady_timer.hpp>
 #include <boost/asio/thread_pool.hpp>
+#include <thread>
 
 namespace warren::amqp {
 
 namespace asio = boost::asio;
 
+namespace {
+
+using Clock = std::chrono::steady_clock;
+
+/// Waking from a sleep takes longer than all else that the listener does for a round trip. So while
+/// peers answer within this time, it waits for them awake.
+constexpr std::chrono::microseconds longest_spin{100};
+constexpr std::chrono::milliseconds stream_memory{2};
+
+}  // namespace
+
 Loop::Loop() : context_(std::make_unique<asio::io_context>(1)) {}
 
 Loop::~Loop() = default;
 
+bool Loop::spin(Clock::time_point until) {
+  bool found = false;
+  while (!found && Clock::now() < until) {
+    std::this_thread::yield();  // The peer may need this core to answer.
+    found = context_->poll_one() != 0;
+  }
+  failed_spins_ = found ? 0 : std::min(failed_spins_ + 1, 10U);
+  skipped_spins_ = (1U << failed_spins_) / 2;
+  return found;
+}
+
+bool Loop::handle_next() {
+  if (context_->poll_one() != 0) {
+    return true;
+  }
+  const Clock::time_point start = Clock::now();
+  if (skipped_spins_ == 0 && start - streamed_at_ > stream_memory && spin(start + longest_spin)) {
+    return true;
+  }
+  const bool handled = context_->run_one() != 0;
+  if (skipped_spins_ != 0 && Clock::now() - start < 2 * longest_spin) {
+    --skipped_spins_;
+  }
+  return handled;
+}
+
 void Loop::run() {
   const auto busy = asio::make_work_guard(*context_);
-  while (context_->run_one() != 0) {
+  while (handle_next()) {
     while (!deferred_.empty() || !last_.empty()) {
       std::deque<Task>& tasks = deferred_.empty() ? last_ : deferred_;
       const Task task = std::move(tasks.front());

@@ -38,6 +38,8 @@ class Loop {
   /// Handles events until `stop`.
   void run();
   void stop();
+  /// Says that a peer streams. It has more use for the processor than a spin has.
+  void note_stream() { streamed_at_ = now(); }
   /// Makes the task an event, which waits its turn.
   void post(Task task);
   /// Runs the task as soon as the current event has been handled. So work is done once for all
@@ -47,10 +49,17 @@ class Loop {
   void defer_last(Task task) { last_.push_back(std::move(task)); }
 
  private:
+  bool handle_next();
+  bool spin(std::chrono::steady_clock::time_point until);
+
   std::unique_ptr<boost::asio::io_context> context_;
   std::deque<Task> deferred_;
   std::deque<Task> last_;
   std::optional<std::chrono::steady_clock::time_point> now_;
+  std::chrono::steady_clock::time_point streamed_at_;
+  /// Spins in a row that found nothing, and the short waits to sleep through before the next.
+  unsigned failed_spins_ = 0;
+  unsigned skipped_spins_ = 1;
 };
 
 class Timer {

@@ -58,6 +58,11 @@ class StreamSocket final : public Socket {
 
   // These fail only if the peer has gone, which a read reports.
   void end_output() override { ::shutdown(stream_.lowest_layer().native_handle(), SHUT_WR); }
+  void mute(bool muted) override {
+    const int bytes = muted ? 64 << 10 : 1;
+    ::setsockopt(stream_.lowest_layer().native_handle(), SOL_SOCKET, SO_RCVLOWAT, &bytes,
+                 sizeof bytes);
+  }
   void close() override {
     error_code ignored;
     ignored = stream_.lowest_layer().close(ignored);

@@ -25,6 +25,8 @@ class Socket {
   virtual void read(std::span<char> room, Done done) = 0;
   /// Writes every byte.
   virtual void write(std::string_view bytes, Done done) = 0;
+  /// While muted, input that arrives wakes nobody.
+  virtual void mute(bool muted) = 0;
   virtual void end_output() = 0;
   virtual void close() = 0;
 
