@@ -4,6 +4,7 @@
 
 #include "amqp/login.hpp"
 #include "net/admission.hpp"
+#include "text/display.hpp"
 
 namespace warren::amqp {
 namespace {
@@ -57,15 +58,21 @@ bool Users::is_slow(const Login& login) const {
 
 std::optional<std::string> Users::objection_to(const Login& login,
                                                const std::filesystem::path& dir) const {
+  std::optional<std::string> objection;
   try {
-    if (login.user != guest) {
-      return is_slow(login) ? objection_to_password(login) : std::nullopt;
+    if (login.user == guest) {
+      objection = has_guest_ ? objection_to_guest(login, dir)
+                             : fmt::format("amqp_guest is \"nobody\"; {}", use_an_account);
+    } else if (is_slow(login)) {
+      objection = objection_to_password(login);
     }
-    return has_guest_ ? objection_to_guest(login, dir)
-                      : fmt::format("amqp_guest is \"nobody\"; {}", use_an_account);
   } catch (const std::exception& error) {
-    return error.what();
+    objection = error.what();
   }
+  if (objection) {
+    return fmt::format("as {}, {}", in_quotes(login.user.substr(0, 255)), *objection);
+  }
+  return {};
 }
 
 std::optional<std::string> Users::objection_to_password(const Login& login) const {

@@ -89,7 +89,7 @@ class Logins(AccessTest):
         for _ in range(2):
             self.assert_refused("password is wrong", "ann", "sécre")
             self.assertTrue(self.connect("ann", "sécret").is_open)
-        self.assert_refused("no such user", "bob", "sécret")
+        self.assert_refused(r'as "bob\n", there is no such user', "bob\n", "sécret")
         self.assert_refused("password is wrong", "guest", "sécret")
         self.assertNotIn("sécre", self.log.read_text())
 

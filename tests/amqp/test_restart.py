@@ -41,6 +41,7 @@ class Restart(AmqpTest):
 
     def test_what_was_confirmed_outlasts_a_kill_and_the_loss_of_memory(self):
         self.amqp.queue_declare("scratch")
+        self.amqp.exchange_declare("unbound", durable=True)
         self.amqp.confirm_delivery()
         self.publish(range(3))
         self.amqp.basic_ack(self.amqp.basic_get("orders")[0].delivery_tag)
@@ -48,6 +49,7 @@ class Restart(AmqpTest):
         self.publish(range(3, 20))
         self.restart(reboot=True)
         self.amqp.queue_declare("orders", durable=True, arguments=QUORUM)
+        self.amqp.exchange_declare("unbound", passive=True)
         self.publish([20])
         self.assertEqual(self.drain(), list(range(1, 21)))
         with self.assertRaisesRegex(pika.exceptions.ChannelClosedByBroker, "406"):

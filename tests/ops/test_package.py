@@ -48,15 +48,17 @@ class Packages(DaemonTest):
         self.assertTrue((self.scratch / "share/warren/warren.toml").exists())
 
     def test_installing_makes_the_user_once(self):
-        for known, expected in (False, ["groupadd", "useradd"]), (True, []):
+        for known, version, expected in [(False, "", ["groupadd", "useradd", "warren", "640"]),
+                                         (True, "0.1", [])]:
             script = f"""getent() {{ {str(known).lower()}; }}; systemctl() {{ :; }}
                 groupadd() {{ echo groupadd; }}; useradd() {{ echo useradd; }}
-                chgrp() {{ :; }}; chmod() {{ :; }}
-                source {self.root}/DEBIAN/postinst configure"""
+                chgrp() {{ echo $1; }}; chmod() {{ echo $1; }}
+                source {self.root}/DEBIAN/postinst configure {version}"""
             self.assertEqual(self.shell(script).stdout.decode().split(), expected)
 
     @needs("systemd-analyze")
     def test_systemd_accepts_the_units(self):
+        shutil.copy("/bin/true", self.root / "usr/bin/kill")
         result = self.execute("systemd-analyze", "verify", f"--root={self.root}", "--man=no",
                               "--recursive-errors=no", "warren.service", "run-warren.mount")
         self.assertEqual(result.stderr, b"")
