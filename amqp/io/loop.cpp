@@ -19,6 +19,8 @@ using Clock = std::chrono::steady_clock;
 /// Waking from a sleep takes longer than all else that the listener does for a round trip. So while
 /// peers answer within this time, it waits for them awake.
 constexpr std::chrono::microseconds longest_spin{100};
+/// A spin in vain may have kept the peer from running, so it takes so many good ones to pay for it.
+constexpr unsigned spins_per_failure = 16;
 constexpr std::chrono::milliseconds stream_memory{2};
 
 }  // namespace
@@ -33,8 +35,12 @@ bool Loop::spin(Clock::time_point until) {
     std::this_thread::yield();  // The peer may need this core to answer.
     found = context_->poll_one() != 0;
   }
-  failed_spins_ = found ? 0 : std::min(failed_spins_ + 1, 10U);
-  skipped_spins_ = (1U << failed_spins_) / 2;
+  if (found) {
+    doubt_ -= doubt_ != 0 ? 1 : 0;
+  } else {
+    doubt_ = std::min(doubt_ + spins_per_failure, 9 * spins_per_failure);
+    skipped_spins_ = 1U << doubt_ / spins_per_failure;
+  }
   return found;
 }
 

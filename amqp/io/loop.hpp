@@ -57,8 +57,9 @@ class Loop {
   std::deque<Task> last_;
   std::optional<std::chrono::steady_clock::time_point> now_;
   std::chrono::steady_clock::time_point streamed_at_;
-  /// Spins in a row that found nothing, and the short waits to sleep through before the next.
-  unsigned failed_spins_ = 0;
+  /// Rises steeply with each spin that finds nothing, and falls slowly with the others.
+  unsigned doubt_ = 0;
+  /// The short waits to sleep through before the next spin.
   unsigned skipped_spins_ = 1;
 };
 
