@@ -81,7 +81,7 @@ std::vector<double> side_by_side(const Site& site, std::vector<AmqpBroker> broke
   std::vector<double> figures;
   for (const Aspect& aspect : aspects()) {
     std::vector<std::vector<double>> turns(brokers.size());
-    for (int turn = site.quick ? 1 : 3; turn > 0; --turn) {
+    for (int turn = site.quick ? 1 : 5; turn > 0; --turn) {
       for (std::size_t i = 0; i < brokers.size(); ++i) {
         turns[i].push_back(aspect.measure(site, brokers[i]));
       }
