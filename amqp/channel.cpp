@@ -63,6 +63,14 @@ void Channel::shut() {
   charge_.set(0);
 }
 
+void Channel::abandon() {
+  if (!is_busy()) {
+    shut();
+  } else if (is_blocked()) {
+    session_->abandon();
+  }
+}
+
 void Channel::carry_on(MethodId cause, const Task& step) {
   try {
     step();

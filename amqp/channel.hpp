@@ -32,6 +32,9 @@ class Channel final : Conversation::Owner {
   /// Ends the session without a word, and drops those frames.
   void shut();
 
+  /// For a client that has gone: lets go of all but what it still has to publish.
+  void abandon();
+
   /// Whether it has yet to finish with some frame.
   bool is_busy() const noexcept { return !backlog_.empty() || is_waiting(); }
   bool is_blocked() const noexcept { return session_ && session_->conversation().is_blocked(); }

@@ -8,7 +8,7 @@ namespace {
 /// Its socket, both ends of its control socket, its FIFO to the daemon, and three to await syncs.
 constexpr std::size_t connection_descriptors = 7;
 constexpr std::size_t connection_mappings = 6;
-constexpr std::size_t most_unanswered_closes = 1024;
+constexpr std::size_t most_closes = 1024;
 }  // namespace
 
 Connection::Connection(Host& host, std::unique_ptr<Socket> socket, Events events)
@@ -105,12 +105,12 @@ Channel& Connection::channel(std::uint16_t number) {
 }
 
 void Connection::handle_own(const Frame& frame, MethodId method) {
-  if (stage_ == Stage::close_ok && method == ConnectionClose::id) {
+  if (method == ConnectionClose::id && ++closes_ > most_closes) {
+    // No client has so many threads.
+  } else if (stage_ == Stage::close_ok && method == ConnectionClose::id) {
     link_->send(0, ConnectionCloseOk{});
   } else if (stage_ == Stage::close_ok && method == ConnectionCloseOk::id) {
     finish();
-  } else if (stage_ == Stage::channels && method == ConnectionClose::id) {
-    unanswered_closes_ = std::min(unanswered_closes_ + 1, most_unanswered_closes);
   } else if (stage_ > Stage::frames) {
     // Whatever else is on its way has no effect.
   } else if (frame.type == FrameType::heartbeat) {
@@ -124,7 +124,6 @@ void Connection::handle_own(const Frame& frame, MethodId method) {
     refuse_method(method);
   } else if (method == ConnectionClose::id) {
     frame.as<ConnectionClose>();
-    unanswered_closes_ = 1;
     stage_ = Stage::channels;
     on_progress();
   } else if (stage_ == Stage::start_ok && method == ConnectionStartOk::id) {
@@ -264,14 +263,27 @@ void Connection::resume_channels() {
 
 void Connection::on_progress() {
   link_->resume();
-  // Only a client that is there to wait keeps its place in a full queue.
-  const auto is_finishing = [this](const auto& entry) {
-    return entry.second.is_busy() && !(is_closed_ && entry.second.is_blocked());
-  };
-  if (stage_ != Stage::channels || std::ranges::any_of(channels_, is_finishing)) {
+  if (stage_ != Stage::channels) {
     return;
   }
-  if (std::ranges::any_of(channels_, [](const auto& entry) { return entry.second.is_busy(); })) {
+  bool is_blocked = false;
+  bool is_working = false;
+  for (auto& [number, each] : channels_) {
+    if (is_closed_) {
+      each.abandon();
+    }
+    is_blocked |= each.is_blocked();
+    is_working |= each.is_busy() && !each.is_blocked();
+  }
+  if (is_working || (is_blocked && !is_closed_)) {
+    return;
+  }
+  if (is_blocked && peer_->has_settled) {
+    // A worker's ack may have overtaken its result, so that keeps its place in the full queue.
+    peer_->disown();
+    return;
+  }
+  if (is_blocked) {
     host_.log(LogLevel::warning, "{} left while blocked, so its unconfirmed publishes are dropped",
               name_);
   }
@@ -280,7 +292,7 @@ void Connection::on_progress() {
     finish();
     return;
   }
-  for (; unanswered_closes_ != 0; --unanswered_closes_) {
+  for (std::size_t answers = std::min(closes_, most_closes); answers != 0; --answers) {
     link_->send(0, ConnectionCloseOk{});
   }
   stage_ = Stage::close_ok;

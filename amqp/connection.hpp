@@ -72,7 +72,7 @@ class Connection final : Link::Owner, Channel::Owner {
   /// It has sent more while its login is being judged. Until then it is read, to see it leave.
   bool is_ahead_ = false;
   /// Some clients send `connection.close` once for each thread, and each awaits an answer.
-  std::size_t unanswered_closes_ = 0;
+  std::size_t closes_ = 0;
   Greeting greeting_;
   std::size_t frame_max_ = least_frame_max;
   std::uint16_t channel_max_ = 0;

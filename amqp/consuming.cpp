@@ -70,6 +70,15 @@ Consuming::Consuming(Conversation& channel) : channel_(channel) {
 Consuming::~Consuming() {
   // In this order, so that the next single active consumer gets the requeued messages first.
   deliveries_.reset();
+  cancel_all();
+}
+
+void Consuming::abandon() {
+  deliveries().abandon();
+  cancel_all();
+}
+
+void Consuming::cancel_all() {
   while (!subscribers_.empty()) {
     remove(subscribers_.begin()->first);
   }
@@ -210,6 +219,9 @@ void Consuming::get(const KnownQueue& from, bool no_ack) {
            "cannot obtain access to locked {}. basic.get operations are not supported by quorum "
            "queues with single active consumer",
            channel_.peer().describe_queue(from.queue.name()));
+  }
+  if (!channel_.peer().link().is_open()) {
+    return;
   }
   if (channel_.peer().has_dead_letters_on_way(from.queue.name())) {
     channel_.after_dead_letters([=, this] { get(from, no_ack); });

@@ -15,6 +15,9 @@ class Consuming {
 
   Deliveries& deliveries() noexcept { return *deliveries_; }
 
+  /// For a client that has gone: requeues its messages, and cancels its consumers.
+  void abandon();
+
   void carry_out(const BasicQos& method);
   void carry_out(const BasicConsume& method);
   void carry_out(const BasicCancel& method);
@@ -31,6 +34,7 @@ class Consuming {
   void consume_replies(const Request& request);
   void subscribe(const KnownQueue& from, const Request& request);
   void remove(const std::string& tag);
+  void cancel_all();
   void get(const KnownQueue& from, bool no_ack);
 
   Conversation& channel_;

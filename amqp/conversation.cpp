@@ -99,8 +99,8 @@ void Conversation::after_dead_letters(Task then) {
                });
 }
 
-void Conversation::yield() {
-  host().loop.post([end_wait = begin_wait()] { end_wait([] {}); });
+void Conversation::yield(Task then) {
+  host().loop.post([end_wait = begin_wait(), then = std::move(then)] { end_wait(then); });
 }
 
 std::string Conversation::queue_named(std::string_view name) const {

@@ -77,7 +77,7 @@ class Conversation {
   /// of RabbitMQ finds it at once.
   void after_dead_letters(Task then);
   /// Waits for the other connections to have had a turn.
-  void yield();
+  void yield(Task then = [] {});
 
   /// A task that runs `step` as part of this channel, unless that has closed by then.
   Task guarded(Task step);

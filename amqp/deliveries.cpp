@@ -66,6 +66,11 @@ void Deliveries::check_at(Clock::time_point due) {
 void Deliveries::check_overdue() {
   const Clock::time_point now = channel_.host().loop.now();
   next_check_ = Clock::time_point::max();
+  if (channel_.is_blocked()) {
+    // Closing the channel would drop publishes that its acks have overtaken.
+    check_at(now + std::chrono::seconds(1));
+    return;
+  }
   Clock::time_point first = next_check_;
   for (const Unsettled& unsettled : ledger_.entries()) {
     if (unsettled.delivery && unsettled.due <= now) {
@@ -80,6 +85,10 @@ void Deliveries::check_overdue() {
 }
 
 void Deliveries::settle(std::uint64_t tag, bool multiple, Verdict verdict) {
+  if (is_abandoned_) {
+    return;
+  }
+  channel_.peer().has_settled = true;
   const std::size_t before = judged_.size();
   if (!ledger_.take(tag, multiple, judged_)) {
     refuse(Reply::precondition_failed, "unknown delivery tag {}", tag);
@@ -100,6 +109,12 @@ void Deliveries::recover() {
   }
   conclude();
   judged_ = std::move(uncommitted);
+}
+
+void Deliveries::abandon() {
+  roll_back();
+  recover();
+  is_abandoned_ = true;
 }
 
 void Deliveries::carry_out(Unsettled& unsettled) {

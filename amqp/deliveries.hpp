@@ -46,6 +46,8 @@ class Deliveries {
 
   void settle(std::uint64_t tag, bool multiple, Verdict verdict);
   void recover();
+  /// Requeues all that is unsettled or uncommitted, and ignores later verdicts.
+  void abandon();
 
   std::size_t prefetch() const noexcept { return prefetch_; }
   void set_prefetch(std::size_t prefetch);
@@ -93,6 +95,7 @@ class Deliveries {
   /// By consumers, which leaves out `basic.get`.
   std::size_t held_ = 0;
   bool is_transactional_ = false;
+  bool is_abandoned_ = false;
 };
 
 }  // namespace warren::amqp

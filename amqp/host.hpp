@@ -9,6 +9,7 @@
 #include "amqp/options.hpp"
 #include "amqp/rotation.hpp"
 #include "text/display.hpp"
+#include "text/log_rates.hpp"
 
 namespace warren::amqp {
 
@@ -19,15 +20,18 @@ struct Host {
       : loop(event_loop), options(std::move(given)), descriptors(open_files / 2) {}
 
   template <class... Args>
-  void log(LogLevel level, fmt::format_string<const Args&...> format, const Args&... args) const {
-    if (options.log) {
-      options.log(level, printable(fmt::vformat(format, fmt::make_format_args(args...)), "\"\\"));
+  void log(LogLevel level, fmt::format_string<const Args&...> format, const Args&... args) {
+    std::string line = printable(fmt::vformat(format, fmt::make_format_args(args...)), "\"\\");
+    if (options.log &&
+        (level == LogLevel::debug || log_rates.admit(fmt::string_view(format).data(), line))) {
+      options.log(level, line);
     }
   }
 
   Loop& loop;
   const ListenerOptions options;
   std::filesystem::path dir{};
+  LogRates log_rates{};
 
   Quota descriptors;
   Quota connections{options.limits.connections};

@@ -47,12 +47,12 @@ class Link : public std::enable_shared_from_this<Link> {
   void send(std::uint16_t channel, const Method& method) {
     put_method(output(), channel, method);
   }
+  /// Whether what is sent may still arrive.
+  bool is_open() const noexcept { return owner_ != nullptr && !has_failed_; }
   /// Whether deliveries may be added.
-  bool has_room() const noexcept {
-    return pending_.size() < delivery_bytes && owner_ != nullptr && !has_failed_;
-  }
+  bool has_room() const noexcept { return pending_.size() < delivery_bytes && is_open(); }
   /// Whether the peer has left so many answers unread that it gets no more.
-  bool is_stuffed() const noexcept { return pending_.size() >= answer_bytes; }
+  bool is_stuffed() const noexcept { return pending_.size() >= answer_bytes && owner_ != nullptr; }
 
   /// Sends what is pending and then the end of the stream, and discards input until the peer's.
   void finish();

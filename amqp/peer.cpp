@@ -86,6 +86,10 @@ void Peer::release() {
   announcement_.cancel();
   last_publisher_ = nullptr;
   publishers_.clear();
+  disown();
+}
+
+void Peer::disown() {
   polled.clear();
   rejected_in_.clear();
   owned_.clear();

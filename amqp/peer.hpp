@@ -37,6 +37,8 @@ class Peer {
   QueueLookup lookup(std::string name);
   /// Keeps an exclusive queue until the connection closes.
   void own(const Queue& queue);
+  /// Deletes its exclusive queues.
+  void disown();
   /// Lets every queue and exchange go.
   void release();
 
@@ -53,6 +55,8 @@ class Peer {
 
   /// The queues that `basic.get` has used, so that it seldom needs the daemon.
   ByName<KnownQueue> polled;
+  /// Whether it has ever settled a delivery, which may have overtaken a publish that waits.
+  bool has_settled = false;
   /// The consumers of every channel.
   std::set<Member*> consumers;
   Quota content_bytes;

@@ -41,7 +41,18 @@ void Publishing::publish(const Publication& message) {
       }
       return !blocked_;
     });
+    return;
   }
+  if (ends_turn()) {
+    channel_.yield();
+  }
+}
+
+bool Publishing::ends_turn() {
+  constexpr std::size_t copies_per_turn = 8192;
+  const bool ends = copies_ >= copies_per_turn;
+  copies_ = ends ? 0 : copies_;
+  return ends;
 }
 
 bool Publishing::try_publish(const Publication& message) {
@@ -96,6 +107,7 @@ Outcome Publishing::offer(const Publication& message, const std::vector<std::str
   Host& host = channel_.host();
   auto properties = Properties::decode(message.properties);
   const Receipt receipt = hand_over(message, options_of(properties), queues);
+  copies_ += receipt.matched > 1 || queues != nullptr ? receipt.matched : 0;
   if (receipt.blocked) {
     return Outcome::blocked;
   }
@@ -149,18 +161,27 @@ void Publishing::keep_for_commit(const Publication& message) {
                             peer.client()
                                 .exchange(message.exchange)
                                 .route(message.key, options.headers, options.more_keys));
+  copies_ += 1 + uncommitted_.back().queues.size();
   check_content_bytes(peer);
 }
 
 void Publishing::commit(std::function<void(Committed)> then) {
   committed_ = {};
+  go_on_committing(then);
+}
+
+void Publishing::go_on_committing(const std::function<void(Committed)>& then) {
   if (!try_commit(then)) {
-    channel_.await_room([this, then = std::move(then)] { return try_commit(then); });
+    channel_.await_room([this, then] { return try_commit(then); });
   }
 }
 
 bool Publishing::try_commit(const std::function<void(Committed)>& then) {
   for (; !uncommitted_.empty(); uncommitted_.pop_front()) {
+    if (ends_turn()) {
+      channel_.yield([this, then] { go_on_committing(then); });
+      return true;
+    }
     const Kept& kept = uncommitted_.front();
     const Outcome outcome = offer(kept.publication, &kept.queues);
     if (outcome == Outcome::blocked) {

@@ -44,7 +44,11 @@ class Publishing {
   Outcome offer(const Publication& message, const std::vector<std::string>* queues);
   Receipt hand_over(const Publication& message, const PublishOptions& options,
                     const std::vector<std::string>* queues);
+  /// Whether other connections are owed a turn, which this then takes for given.
+  bool ends_turn();
   void keep_for_commit(const Publication& message);
+  void go_on_committing(const std::function<void(Committed)>& then);
+  /// False if it has to wait for room.
   bool try_commit(const std::function<void(Committed)>& then);
 
   Conversation& channel_;
@@ -52,6 +56,8 @@ class Publishing {
   bool is_transactional_ = false;
   std::deque<Kept> uncommitted_;
   Committed committed_;
+  /// Work since the last turn, in copies of messages, that the size of a read does not bound.
+  std::size_t copies_ = 0;
   std::optional<Kept> blocked_;
 };
 

@@ -22,6 +22,7 @@ class Session {
 
   /// Any frame but those that open and close the channel.
   void handle(const Frame& frame, MethodId method);
+  void abandon() { consuming_.abandon(); }
   /// Sends the confirms that would otherwise wait for the end of the event.
   void flush() { publishing_.flush_confirms(); }
 

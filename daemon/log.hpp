@@ -1,12 +1,12 @@
 #pragma once
 
 #include <functional>
-#include <map>
 #include <mutex>
 #include <warren/broker.hpp>
 
 #include "shm/clock.hpp"
 #include "shm/fail.hpp"
+#include "text/log_rates.hpp"
 
 namespace warren::daemon {
 
@@ -24,17 +24,11 @@ class Log {
   }
 
  private:
-  struct Rate {
-    shm::Time window_ends{};
-    std::uint64_t written = 0;
-    std::uint64_t left_out = 0;
-  };
-
   void write(LogLevel level, const void* kind, std::string line) const;
 
   Sink sink_;
   mutable std::mutex mutex_;
-  mutable std::map<const void*, Rate> rates_;
+  mutable LogRates rates_;
 };
 
 }  // namespace warren::daemon

@@ -100,6 +100,61 @@ TEST_F(AmqpFlow, RequeuesForAPeerThatLeavesWhileBlocked) {
   EXPECT_TRUE(test::eventually([&] { return full.stats().held == 0; }));
 }
 
+TEST_F(AmqpFlow, KeepsTheResultThatTheAckOfAVanishedWorkerOvertook) {
+  const Queue jobs = mq.queue("jobs");
+  const Queue results = mq.queue("results", {.max_messages = 1});
+  results.publish("earlier");
+  {
+    WirePeer worker = open();
+    for (int count = 0; count < 2; ++count) {
+      jobs.publish("job");
+      worker.call<BasicGetOk>(1, BasicGet{0, "jobs", false});
+      worker.body();
+    }
+    worker.write(publish_frames(1, "results", "done") + frame_of(1, BasicAck{1, false}));
+    worker.expect<ConnectionBlocked>();
+  }
+  ASSERT_TRUE(test::eventually([&] { return jobs.stats().ready == 1; }));
+  EXPECT_EQ(jobs.stats().acked, 1U);
+  results.get().ack();
+  EXPECT_TRUE(test::eventually([&] { return results.stats().ready == 1; }));
+  EXPECT_TRUE(test::eventually([&] { return mq.status().clients == 1; }));
+}
+
+TEST_F(AmqpFlow, LetsGoOfAPeerThatLeavesItsAnswersUnread) {
+  const Queue queue = mq.queue("q");
+  constexpr std::uint64_t count = 12;
+  std::string gets;
+  for (std::uint64_t each = 0; each < count; ++each) {
+    queue.publish(std::string(10 << 20, 'x'));
+    gets += frame_of(1, BasicGet{0, "q", false});
+  }
+  {
+    WirePeer peer = open();
+    peer.write(gets);
+    ASSERT_TRUE(test::eventually([&] { return queue.stats().held >= 4; }));
+    EXPECT_GT(queue.stats().ready, 0U);
+  }
+  EXPECT_TRUE(test::eventually([&] { return queue.stats().ready == count; }));
+}
+
+TEST_F(AmqpFlow, CommitsALongTransactionInOrder) {
+  auto consumer = mq.queue("q").consumer({.ack = Ack::on_receive});
+  WirePeer peer = open();
+  peer.call<TxSelectOk>(1, TxSelect{});
+  constexpr int count = 10'000;
+  std::string bytes;
+  for (int each = 0; each < count; ++each) {
+    bytes += publish_frames(1, "q", std::to_string(each));
+  }
+  peer.write(bytes);
+  peer.call<TxCommitOk>(1, TxCommit{});
+  for (int each = 0; each < count; ++each) {
+    const Delivery message = consumer.try_receive();
+    ASSERT_EQ(message.text(), std::to_string(each));
+  }
+}
+
 TEST_F(AmqpFlow, FinishesWhatAPeerSentBeforeItHungUp) {
   const Queue queue = mq.queue("q");
   WirePeer peer = open();

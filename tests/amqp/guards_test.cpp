@@ -214,6 +214,20 @@ TEST_F(AmqpGuards, ClosesTheConnectionThatMapsTooManyQueues) {
   }));
 }
 
+TEST_F(AmqpGuards, HoldsItsLogToARate) {
+  std::size_t lines = 0;
+  listen({.log = [&](LogLevel level, std::string_view) { lines += level != LogLevel::debug; }});
+  WirePeer peer = open();
+  for (int count = 0; count < 500; ++count) {
+    peer.call<ChannelClose>(1, BasicAck{1, false});
+    peer.send(1, ChannelCloseOk{});
+    peer.call<ChannelOpenOk>(1, ChannelOpen{});
+  }
+  listener.reset();
+  EXPECT_GT(lines, 0U);
+  EXPECT_LT(lines, 250U);
+}
+
 TEST_F(AmqpGuards, LetsASlowLoginHoldUpNobody) {
   std::promise<void> verdict;
   listen({.refuse_login =
