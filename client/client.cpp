@@ -51,9 +51,10 @@ Queue ClientHandle::queue(Verb verb, std::string_view name, const QueueOptions& 
   if (const auto known = queues_.find(name); known != queues_.end()) {
     const shm::Segment& queue = known->second->segment();
     // The daemon is about to delete such a queue, and does so before it answers.
-    const bool is_ending =
-        queue.header().auto_delete.load(shm::relaxed) != 0 && shm::is_deserted(queue);
-    if (!queue.deleted() && !is_ending && !session_->board().retired() &&
+    const auto is_ending = [&] {
+      return queue.header().auto_delete.load(shm::relaxed) != 0 && shm::is_deserted(queue);
+    };
+    if (!queue.deleted() && !session_->board().retired() && !is_ending() &&
         options.exclusive != true &&
         (options == QueueOptions() || is_stated_in(options, queue.options()))) {
       shm::mark_used(queue);

@@ -154,7 +154,7 @@ TEST(DaemonStart, FindsClientsThatStartedFirstWaiting) {
 
 TEST(DaemonStart, OfTwoAtOnceAfterEverythingWasKilledAdmitsOne) {
   Daemon daemon;
-  daemon.connect().queue("jobs").publish("survivor");
+  daemon.connect().queue("jobs", {.max_attempts = 0}).publish("survivor");
   Holder(daemon, "jobs").kill();
   daemon.kill();
   for (int round = 0; round < (exhaustive() ? 20 : 3); ++round) {
