@@ -28,10 +28,8 @@ void require_client_certificates(SSL_CTX* context, const std::filesystem::path& 
   SSL_CTX_set_verify(context, SSL_VERIFY_PEER | SSL_VERIFY_FAIL_IF_NO_PEER_CERT, nullptr);
 }
 
-}  // namespace
-
-std::shared_ptr<boost::asio::ssl::context> make_tls_context(const TlsOptions& options) {
-  auto owner = std::make_shared<boost::asio::ssl::context>(boost::asio::ssl::context::tls_server);
+std::shared_ptr<boost::asio::ssl::context> make_context(boost::asio::ssl::context::method role) {
+  auto owner = std::make_shared<boost::asio::ssl::context>(role);
   SSL_CTX* const context = owner->native_handle();
   // The system's configuration may ask for more.
   if (SSL_CTX_get_min_proto_version(context) < TLS1_2_VERSION) {
@@ -43,17 +41,51 @@ std::shared_ptr<boost::asio::ssl::context> make_tls_context(const TlsOptions& op
   SSL_CTX_set_num_tickets(context, 0);
   // OpenSSL would ask on the terminal for an encrypted key's passphrase.
   SSL_CTX_set_default_passwd_cb(context, [](char*, int, int, void*) { return -1; });
+  return owner;
+}
 
-  expect_loaded(SSL_CTX_use_certificate_chain_file(context, options.certificate.c_str()) == 1,
-                "the TLS certificate", options.certificate,
-                "give --amqps-cert a readable file of PEM certificates, with the server's first");
-  const std::filesystem::path& key = options.key.empty() ? options.certificate : options.key;
-  expect_loaded(SSL_CTX_use_PrivateKey_file(context, key.c_str(), SSL_FILETYPE_PEM) == 1 &&
-                    SSL_CTX_check_private_key(context) == 1,
-                "the TLS key", key,
-                "give --amqps-key a readable PEM file with the certificate's key, not encrypted");
+/// `flags` starts the names of the two that give the files.
+void use_certificate(SSL_CTX* context, const std::filesystem::path& certificate,
+                     const std::filesystem::path& key_or_none, std::string_view flags) {
+  expect_loaded(
+      SSL_CTX_use_certificate_chain_file(context, certificate.c_str()) == 1, "the TLS certificate",
+      certificate,
+      fmt::format("give {}-cert a readable file of PEM certificates, with its own first", flags));
+  const std::filesystem::path& key = key_or_none.empty() ? certificate : key_or_none;
+  expect_loaded(
+      SSL_CTX_use_PrivateKey_file(context, key.c_str(), SSL_FILETYPE_PEM) == 1 &&
+          SSL_CTX_check_private_key(context) == 1,
+      "the TLS key", key,
+      fmt::format("give {}-key a readable PEM file with the certificate's key, not encrypted",
+                  flags));
+}
+
+}  // namespace
+
+std::shared_ptr<boost::asio::ssl::context> make_tls_context(const TlsOptions& options) {
+  auto owner = make_context(boost::asio::ssl::context::tls_server);
+  use_certificate(owner->native_handle(), options.certificate, options.key, "--amqps");
   if (!options.client_ca.empty()) {
-    require_client_certificates(context, options.client_ca);
+    require_client_certificates(owner->native_handle(), options.client_ca);
+  }
+  return owner;
+}
+
+std::shared_ptr<boost::asio::ssl::context> make_client_tls_context(
+    const std::filesystem::path& authorities, const std::filesystem::path& certificate,
+    const std::filesystem::path& key) {
+  auto owner = make_context(boost::asio::ssl::context::tls_client);
+  SSL_CTX* const context = owner->native_handle();
+  SSL_CTX_set_verify(context, SSL_VERIFY_PEER, nullptr);
+  if (authorities.empty()) {
+    expect_openssl(SSL_CTX_set_default_verify_paths(context) == 1, "load the system's authorities");
+  } else {
+    expect_loaded(SSL_CTX_load_verify_file(context, authorities.c_str()) == 1,
+                  "the certificate authority", authorities,
+                  "give --tls-ca a readable file of PEM certificates");
+  }
+  if (!certificate.empty()) {
+    use_certificate(context, certificate, key, "--tls");
   }
   return owner;
 }

@@ -20,4 +20,10 @@ struct TlsOptions {
 /// For a server of TLS 1.2 and later. A file that will not do is `Errc::invalid_argument`.
 std::shared_ptr<boost::asio::ssl::context> make_tls_context(const TlsOptions& options);
 
+/// The same for a client, which trusts only `authorities`, or the system's if that is empty. It
+/// shows `certificate` if there is one.
+std::shared_ptr<boost::asio::ssl::context> make_client_tls_context(
+    const std::filesystem::path& authorities, const std::filesystem::path& certificate,
+    const std::filesystem::path& key);
+
 }  // namespace warren::amqp

@@ -32,11 +32,12 @@ target_link_libraries(warren-bench-main PRIVATE
   warren-bench-method CLI11::CLI11 fmt::fmt nlohmann_json::nlohmann_json)
 
 add_executable(warren-bench
-  rows/amqp.cpp rows/capacity.cpp rows/catalogue.cpp rows/cliffs.cpp rows/crowds.cpp
+  rows/amqp.cpp rows/bridge.cpp
+  rows/capacity.cpp rows/catalogue.cpp rows/cliffs.cpp rows/crowds.cpp
   rows/durable.cpp rows/handlers.cpp rows/latency.cpp rows/routing.cpp rows/streams.cpp)
 target_link_libraries(warren-bench PRIVATE
   warren-bench-main warren-bench-method warren-bench-keys fmt::fmt)
-add_dependencies(warren-bench warrend)
+add_dependencies(warren-bench warrend warren_cli)
 
 target_sources(warren-bench PRIVATE rows/languages.cpp)
 target_link_libraries(warren-bench PRIVATE warren::c)

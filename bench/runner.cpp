@@ -115,7 +115,7 @@ Programme choose(const Settings& settings) {
     }
   }
   for (const auto& group : {crowd_surveys(), capacity_surveys(), durable_surveys(settings.peers),
-                            amqp_surveys(settings.peers)}) {
+                            amqp_surveys(settings.peers), bridge_surveys(settings.peers)}) {
     std::ranges::copy_if(group, std::back_inserter(programme.surveys), [&](const Survey& survey) {
       return std::regex_search(survey.name, only);
     });

@@ -12,5 +12,5 @@ find_package(Curses REQUIRED)
 list(FILTER CURSES_LIBRARIES EXCLUDE REGEX "libform")
 target_include_directories(warren_cli PRIVATE ${PROJECT_SOURCE_DIR})
 target_link_libraries(warren_cli PRIVATE
-  warren::broker warren_config warren_manual warren_metrics warren_text
+  warren::broker warren_bridge warren_config warren_manual warren_metrics warren_text
   CLI11::CLI11 nlohmann_json::nlohmann_json Boost::headers ${CURSES_LIBRARIES})

@@ -69,9 +69,15 @@ const Work& Activity::of(const ClientInfo& client, const Holding& holding) const
   return work_.at(work_key(client, holding));
 }
 
-void Activity::add(Snapshot snapshot) {
+void Activity::add(Snapshot snapshot, std::vector<bridge::Status> bridges) {
   const double seconds = std::chrono::duration<double>(snapshot.time - now_.time).count();
   now_ = std::move(snapshot);
+
+  bridges_ = std::move(bridges);
+  auto old_carried = std::exchange(carried_, {});
+  for (const bridge::Status& status : bridges_) {
+    carry_over(old_carried, carried_, status.name).read(status.counts.carried, seconds);
+  }
 
   auto old_unroutable = std::exchange(unroutable_, {});
   for (const ExchangeInfo& exchange : now_.exchanges) {

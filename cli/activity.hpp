@@ -9,6 +9,7 @@
 #include <vector>
 #include <warren/inspector.hpp>
 
+#include "bridge/card.hpp"
 #include "web/stuck.hpp"
 
 // What a series of looks at a broker shows that one look cannot: rates, and what stands still.
@@ -79,7 +80,7 @@ class Activity {
   Activity() = default;
   Activity(Activity&&) = delete;
 
-  void add(Snapshot snapshot);
+  void add(Snapshot snapshot, std::vector<bridge::Status> bridges = {});
 
   const Snapshot& now() const noexcept { return now_; }
   const QueueActivity& of(const QueueInfo& queue) const { return queues_.at(queue.name); }
@@ -87,9 +88,13 @@ class Activity {
     return unroutable_.at(exchange.name);
   }
   const Work& of(const ClientInfo& client, const Holding& holding) const;
+  const std::vector<bridge::Status>& bridges() const noexcept { return bridges_; }
+  const Meter& carried(const bridge::Status& status) const { return carried_.at(status.name); }
 
  private:
   Snapshot now_;
+  std::vector<bridge::Status> bridges_;
+  std::unordered_map<std::string, Meter> carried_;
   std::unordered_map<std::string, QueueActivity> queues_;
   std::unordered_map<std::string, Meter> unroutable_;
   std::unordered_map<std::string, Work> work_;

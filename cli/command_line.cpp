@@ -340,6 +340,7 @@ void define_verbs(Verb& program) {
   add_exchange_verbs(program);
   add_routing_verbs(program);
   add_client_verbs(program);
+  add_bridge(program);
   add_user(program);
   add_setup_verbs(program);
   program.add("status", "Describe the broker, once it is up", status)

@@ -100,13 +100,28 @@ Line summary(const std::string& dir, const Activity& activity) {
       {"  " + label(dir), Style::faint}};
 }
 
+/// A line for each of the first few bridges that are held up, in every view.
+void add_bridge_troubles(Frame& frame, const Activity& activity, std::size_t most) {
+  for (const bridge::Status& status : activity.bridges()) {
+    if (!status.reason.empty() && most > 0) {
+      --most;
+      frame.lines.push_back(
+          {{fmt::format("bridge {} {}", label(status.name), name_of(status.state)), Style::alarm},
+           {fmt::format(", lag {}: {}", status.counts.lag, printable(status.reason))}});
+    }
+  }
+}
+
 }  // namespace
 
 Dashboard::Dashboard(std::string dir, Tab tab, const std::optional<std::string>& sort,
                      std::string filter)
     : dir_(std::move(dir)),
       tab_(tab),
-      orders_{{{column_named(Tab::queues, "state")}, {}, {column_named(Tab::clients, "state")}}},
+      orders_{{{column_named(Tab::queues, "state")},
+               {},
+               {column_named(Tab::clients, "state")},
+               {column_named(Tab::bridges, "state")}}},
       filter_(std::move(filter)) {
   if (sort) {
     order().column = column_named(tab, *sort);
@@ -123,11 +138,18 @@ Frame Dashboard::frame(const Activity& activity, std::size_t width,
   Frame frame;
   frame.lines.push_back(fault.empty() ? summary(dir_, activity)
                                       : Line{{printable(fault), Style::alarm}});
+  add_bridge_troubles(frame, activity, height ? *height / 10 : SIZE_MAX);
   if (!height) {
     add_table(frame, sheet, sheet.rows, width, order().column);
+    // A table that is printed once has no key to change the view with.
+    if (tab_ == Tab::queues && !activity.bridges().empty()) {
+      const Sheet bridges = sheet_of(activity, Tab::bridges, filter_, 0);
+      frame.lines.emplace_back();
+      add_table(frame, bridges, bridges.rows, width, {});
+    }
     return frame;
   }
-  frame.lines.push_back(tabs(activity.now(), sheet));
+  frame.lines.push_back(tabs(activity, sheet));
   add_rows(frame, sheet, width, std::max<std::size_t>(*height, 5) - 1);
   frame.lines.push_back(
       editing_ ? Line{{"filter: ", Style::heading},
@@ -137,10 +159,13 @@ Frame Dashboard::frame(const Activity& activity, std::size_t width,
   return frame;
 }
 
-Line Dashboard::tabs(const Snapshot& now, const Sheet& sheet) {
-  const std::array counts{now.queues.size(), now.exchanges.size(), now.clients.size()};
+Line Dashboard::tabs(const Activity& activity, const Sheet& sheet) {
+  const Snapshot& now = activity.now();
+  const std::array counts{now.queues.size(), now.exchanges.size(), now.clients.size(),
+                          activity.bridges().size()};
+  tab_count_ = counts.size() - (counts.back() == 0 && tab_ != Tab::bridges ? 1 : 0);
   Line line;
-  for (std::size_t tab = 0; tab < counts.size(); ++tab) {
+  for (std::size_t tab = 0; tab < tab_count_; ++tab) {
     const std::string text = fmt::format("{} {}", tab_names.at(tab), counts.at(tab));
     line.push_back(Tab(tab) == tab_ ? Cell{'[' + text + "] ", Style::heading}
                                     : Cell{' ' + text + "  ", Style::faint});
@@ -204,9 +229,9 @@ bool Dashboard::press(Key key) {
   } else if (key == Key{'r'}) {
     order().reversed = !order().reversed;
     unselect();
-  } else if (key == Key{'\t'} || (key >= Key{'1'} && key <= Key{'3'})) {
+  } else if (key == Key{'\t'} || (key >= Key{'1'} && key <= Key{'4'})) {
     const int next = key == Key{'\t'} ? static_cast<int>(tab_) + 1 : static_cast<int>(key) - '1';
-    tab_ = Tab(next % tab_names.size());
+    tab_ = Tab(key == Key{'\t'} ? next % tab_count_ : next);
     unselect();
   } else if (key == Key{'/'}) {
     editing_ = true;

@@ -33,11 +33,13 @@ class Dashboard {
   void edit_filter(Key key);
   void sort_by_next(int step);
   void unselect();
-  Line tabs(const Snapshot& now, const Sheet& sheet);
+  Line tabs(const Activity& activity, const Sheet& sheet);
   void add_rows(Frame& frame, const Sheet& sheet, std::size_t width, std::size_t height);
 
   std::string dir_;
   Tab tab_;
+  /// The last tab is there only while there are bridges, or while it is shown.
+  std::size_t tab_count_ = tab_names.size() - 1;
   std::array<Order, tab_names.size()> orders_;
   std::string filter_;
   bool editing_ = false;

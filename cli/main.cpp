@@ -1,6 +1,8 @@
+#include <algorithm>
 #include <exception>
 #include <warren/warren.hpp>
 
+#include "bridge/url.hpp"
 #include "command_line.hpp"
 #include "descriptor.hpp"
 #include "note.hpp"
@@ -26,7 +28,9 @@ int main(int argc, char** argv) {
   using namespace warren::cli;
   try {
     reserve_standard_streams();
-    if (auto args = parse(define_verbs, {argv + 1, argv + argc})) {
+    std::vector<std::string> words(argv + 1, argv + argc);
+    std::for_each(argv + 1, argv + argc, warren::bridge::hide_password);
+    if (auto args = parse(define_verbs, std::move(words))) {
       args->verb(*args);
     }
     return 0;

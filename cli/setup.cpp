@@ -23,7 +23,8 @@ struct Application {
 };
 
 void print_metrics(const Invocation& args) {
-  write_output(web::metrics_text(Inspector(args.dir()).look()));
+  Inspector broker(args.dir());
+  write_output(web::metrics_text(broker));
 }
 
 void export_topology(const Invocation& args) {

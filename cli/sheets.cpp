@@ -171,13 +171,42 @@ Sheet client_sheet(const Activity& activity, std::string_view filter) {
   return sheet;
 }
 
+Sheet bridge_sheet(const Activity& activity, std::string_view filter, std::size_t spark_width) {
+  std::size_t url_width = 10;
+  for (const bridge::Status& status : activity.bridges()) {
+    url_width = std::clamp<std::size_t>(status.url.size(), url_width, 32);
+  }
+  Sheet sheet{{words("bridge", 0), words("broker", url_width), figure("lag"), figure("out/s"),
+               words("", spark_width), figure("skips"), words("state", 14)}};
+  for (const bridge::Status& status : activity.bridges()) {
+    if (!contains(status.name, filter)) {
+      continue;
+    }
+    Cell state{std::string(name_of(status.state)), Style::alarm};
+    if (status.state == bridge::State::running) {
+      state.style = Style::good;
+    } else if (status.state != bridge::State::dead) {
+      const std::chrono::duration<double> age = activity.now().time - status.since;
+      state.text += ' ' + format_age(std::max(age.count(), 0.0));
+    }
+    RowWriter(sheet, status.name, status.name)
+        .cell({printable(status.url)})
+        .count(status.counts.lag)
+        .meter(activity.carried(status), spark_width)
+        .count(status.counts.skipped)
+        .cell(state, static_cast<int>(status.state));
+  }
+  return sheet;
+}
+
 }  // namespace
 
 Sheet sheet_of(const Activity& activity, Tab tab, std::string_view filter,
                std::size_t spark_width) {
   return tab == Tab::queues      ? queue_sheet(activity, filter, spark_width)
          : tab == Tab::exchanges ? exchange_sheet(activity, filter, spark_width)
-                                 : client_sheet(activity, filter);
+         : tab == Tab::clients   ? client_sheet(activity, filter)
+                                 : bridge_sheet(activity, filter, spark_width);
 }
 
 }  // namespace warren::cli

@@ -13,8 +13,9 @@
 // The tables of `warren top`, before they are sorted or fitted to a screen.
 namespace warren::cli {
 
-enum class Tab : std::uint8_t { queues, exchanges, clients };
-inline constexpr std::array<std::string_view, 3> tab_names{"queues", "exchanges", "clients"};
+enum class Tab : std::uint8_t { queues, exchanges, clients, bridges };
+inline constexpr std::array<std::string_view, 4> tab_names{"queues", "exchanges", "clients",
+                                                           "bridges"};
 
 struct Sheet {
   struct Heading {

@@ -23,6 +23,12 @@ struct TopOptions {
   Dashboard dashboard(const Invocation& args) const { return {args.dir(), tab, sort, filter}; }
 };
 
+void take_look(Inspector& inspector, Activity& activity) {
+  Snapshot snapshot = inspector.look();
+  auto bridges = bridge::read_cards(inspector.dir(), snapshot);
+  activity.add(std::move(snapshot), std::move(bridges));
+}
+
 void watch(Inspector& inspector, Activity& activity, Dashboard& dashboard,
            std::chrono::nanoseconds interval) {
   using Clock = std::chrono::steady_clock;
@@ -32,7 +38,7 @@ void watch(Inspector& inspector, Activity& activity, Dashboard& dashboard,
   for (auto next_look = Clock::now() + interval; stop_signal() == 0;) {
     if (Clock::now() >= next_look) {
       try {
-        activity.add(inspector.look());
+        take_look(inspector, activity);
         fault.clear();
       } catch (const Error& error) {
         // The broker may be back by the next look.
@@ -57,13 +63,13 @@ void top(const Invocation& args, const TopOptions& options) {
   Dashboard dashboard = options.dashboard(args);
   Inspector inspector(args.dir());
   Activity activity;
-  activity.add(inspector.look());
+  take_look(inspector, activity);
   if (!options.once && output_is_terminal() && ::isatty(STDIN_FILENO) == 1) {
     watch(inspector, activity, dashboard, options.interval);
     return;
   }
   std::this_thread::sleep_for(options.interval);
-  activity.add(inspector.look());
+  take_look(inspector, activity);
   constexpr std::size_t room_for_any_name = 2000;
   std::string text;
   for (const Line& line : dashboard.frame(activity, room_for_any_name, {}, "").lines) {
@@ -76,11 +82,13 @@ void top(const Invocation& args, const TopOptions& options) {
 
 void add_top(const Verb& program) {
   const auto options = std::make_shared<TopOptions>();
-  const Verb verb = program.add("top", "Watch queues, exchanges and clients live",
+  const Verb verb = program.add("top", "Watch queues, exchanges, clients and bridges live",
                                 [options](const Invocation& args) { top(args, *options); });
-  add_choice<Tab>(
-      verb, "--view", "What to start with", options->tab,
-      {{"queues", Tab::queues}, {"exchanges", Tab::exchanges}, {"clients", Tab::clients}});
+  add_choice<Tab>(verb, "--view", "What to start with", options->tab,
+                  {{"queues", Tab::queues},
+                   {"exchanges", Tab::exchanges},
+                   {"clients", Tab::clients},
+                   {"bridges", Tab::bridges}});
   verb.value("--sort", "COLUMN", "Such as name, ready or mem; trouble comes first by default",
              options->sort);
   verb.value("--filter", "TEXT", "Show only names that contain this", options->filter);

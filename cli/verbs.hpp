@@ -43,6 +43,7 @@ void add_top(const Verb& program);
 void add_graph(const Verb& program);
 void add_doctor(const Verb& program);
 void add_bench(const Verb& program);
+void add_bridge(const Verb& program);
 void add_user(const Verb& program);
 
 // setup.cpp

@@ -9,6 +9,7 @@
 #include "client/exchange_options.hpp"
 #include "client/protocol.hpp"
 #include "client/queue_options.hpp"
+#include "config/bridges.hpp"
 #include "config/mistakes.hpp"
 #include "config/source.hpp"
 #include "config/suggestion.hpp"
@@ -141,7 +142,7 @@ class Reader {
   Reader(File& file, Mistakes& mistakes) : file_(file), mistakes_(mistakes) {}
 
   void read(const toml::table& document) {
-    const Words sections{"broker", "users", "queues", "exchanges"};
+    const Words sections{"broker", "users", "queues", "exchanges", "bridges"};
     for_each_key(document, [&](std::string_view name, const toml::node& node) {
       if (const Words names = setting_names(); std::ranges::count(names, name) != 0) {
         refuse("this is a setting; put it under the heading [broker]");
@@ -155,6 +156,7 @@ class Reader {
     // Bindings name queues and exchanges, so those come first.
     read_section(document["broker"], &Reader::read_setting);
     read_section(document["users"], &Reader::read_user);
+    read_section(document["bridges"], &Reader::read_bridge);
     read_section(document["queues"], &Reader::read_queue);
     if (const toml::table* exchanges = document["exchanges"].as_table()) {
       for (const auto& entry : *exchanges) {
@@ -231,13 +233,30 @@ class Reader {
     if (word.find('\0') != std::string::npos) {
       refuse("this holds a NUL character; remove it");
     }
-    if (setting.kind == Setting::Kind::path && !word.empty()) {
-      if (word.starts_with('~') || word.starts_with('$')) {
-        refuse("~ and $VARIABLES are not expanded here; write the path in full");
+    setting.take(file_.settings,
+                 setting.kind == Setting::Kind::path ? path_in(file_.path, word) : word);
+  }
+
+  void read_bridge(std::string_view name, const toml::node& node) {
+    bridge::Options options;
+    options.name = name;
+    const toml::table& table = table_of(node, fmt::format("bridges.{}", in_quotes(name)));
+    std::size_t taken = 0;
+    for_each_key(table, [&](std::string_view key, const toml::node& value) {
+      refuse_split_name("bridges", name, key, value);
+      std::vector<std::string> words;
+      if (const toml::array* list = value.as_array()) {
+        std::ranges::transform(*list, std::back_inserter(words), word_of);
+      } else {
+        words.push_back(word_of(value));
       }
-      word = std::filesystem::path(file_.path).parent_path() / word;
+      take_bridge_key(options, key, words, file_.path);
+      ++taken;
+    });
+    if (taken == table.size()) {
+      complete_bridge(options);
+      file_.settings.bridges.push_back(std::move(options));
     }
-    setting.take(file_.settings, word);
   }
 
   void read_user(std::string_view name, const toml::node& node) {

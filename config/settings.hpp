@@ -9,6 +9,7 @@
 
 #include "amqp/password.hpp"
 #include "amqp/tls.hpp"
+#include "bridge/options.hpp"
 #include "net/address.hpp"
 #include "web/options.hpp"
 
@@ -32,6 +33,7 @@ struct Settings {
   std::optional<net::Address> http;
   web::Access http_access;
   AmqpSettings amqp;
+  std::vector<bridge::Options> bridges;
   bool verbose = false;
 };
 

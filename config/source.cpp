@@ -4,6 +4,7 @@
 
 #include <cerrno>
 #include <cstdio>
+#include <filesystem>
 #include <memory>
 #include <system_error>
 #include <warren/error.hpp>
@@ -36,6 +37,13 @@ std::string read_text(const std::string& path) {
     throw Error(Errc::invalid_argument, fmt::format("cannot read {}: {}", in_quotes(path), cause));
   }
   return text;
+}
+
+std::string path_in(const std::string& file, const std::string& word) {
+  if (word.starts_with('~') || word.starts_with('$')) {
+    throw std::invalid_argument("~ and $VARIABLES are not expanded here; write the path in full");
+  }
+  return word.empty() ? word : (std::filesystem::path(file).parent_path() / word).native();
 }
 
 }  // namespace warren::config

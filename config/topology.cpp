@@ -4,6 +4,7 @@
 #include <tuple>
 #include <utility>
 
+#include "bridge/options.hpp"
 #include "text/display.hpp"
 
 namespace warren::config {
@@ -61,8 +62,10 @@ Topology topology_of(Inspector& broker) {
 }
 
 std::size_t keep_listable(Topology& topology) {
-  std::erase_if(topology.queues,
-                [](const auto& queue) { return queue.second.options.exclusive == true; });
+  // These belong to a client or to a bridge, which declares them.
+  std::erase_if(topology.queues, [](const auto& queue) {
+    return queue.second.options.exclusive == true || queue.first.starts_with(bridge::queue_prefix);
+  });
   const auto unlistable = [](const auto& entry) {
     return !is_utf8(entry.first) || !is_listable(entry.second.options);
   };

@@ -44,8 +44,9 @@ std::uint64_t default_memory(const struct statfs& file_system) {
   return std::min(ram / 4, size == 0 ? ram : size - size / 16) / 4096 * 4096;
 }
 
-std::array<std::string, 4> folders(const shm::Directory& directory) {
-  return {directory.queues(), directory.clients(), directory.bells(), directory.loans()};
+std::array<std::string, 5> folders(const shm::Directory& directory) {
+  return {directory.queues(), directory.clients(), directory.bells(), directory.loans(),
+          directory.bridges()};
 }
 
 }  // namespace
@@ -183,8 +184,8 @@ void Home::share_all() const {
   directory_.share(directory_.board(), 0600);
   directory_.share(directory_.nudge(), 0600);
   for (const std::string& folder : folders(directory_)) {
-    // Clients make doorbells' FIFOs and shared buffers, and nothing else.
-    const bool daemons = folder != directory_.bells() && folder != directory_.loans();
+    // Clients make doorbells' FIFOs, shared buffers and bridges' cards, and nothing else.
+    const bool daemons = folder == directory_.queues() || folder == directory_.clients();
     directory_.share(folder, 0700, daemons ? 05 : 07);
     for (const fs::directory_entry& entry : fs::directory_iterator(folder)) {
       if (daemons && entry.path().extension() == ".new") {

@@ -31,6 +31,7 @@ class Directory {
   std::string clients() const { return path_ + "/clients"; }
   std::string bells() const { return path_ + "/bells"; }
   std::string loans() const { return path_ + "/loans"; }
+  std::string bridges() const { return path_ + "/bridges"; }
   std::string loan(std::uint64_t id) const { return loans() + '/' + std::to_string(id); }
   std::string queue(QueueId id) const { return queues() + '/' + std::to_string(raw(id)); }
   std::string client(ClientId id) const { return clients() + '/' + std::to_string(raw(id)); }

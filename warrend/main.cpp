@@ -6,8 +6,10 @@
 #include <array>
 #include <atomic>
 #include <csignal>
+#include <deque>
 #include <warren/broker.hpp>
 
+#include "bridge/bridge.hpp"
 #include "config/plan.hpp"
 #include "text/display.hpp"
 #include "warrend/amqp_service.hpp"
@@ -93,20 +95,24 @@ int serve(const config::File& file) {
   raise_descriptor_limit();
   {
     // The ports are taken first, so that they are open once any client has an answer. The broker
-    // goes last, as AMQP's connections are its clients.
+    // goes last, as the bridges and AMQP's connections are its clients.
     std::optional<Broker> broker;
     std::optional<web::Server> web;
     std::optional<AmqpService> amqp;
+    std::deque<bridge::Bridge> bridges;
     if (settings.amqp.plain || settings.amqp.secure) {
       options.listeners = amqp.emplace(settings.amqp, options.log).urls();
     }
     if (settings.http) {
       options.listeners.push_back(web.emplace(*settings.http, settings.http_access).url());
     }
-    if (amqp || !file.topology.empty()) {
-      options.prepare = [&](const Client& mq) {
+    if (amqp || !file.topology.empty() || !settings.bridges.empty()) {
+      options.prepare = [&, write_log = options.log](const Client& mq) {
         if (!file.topology.empty()) {
           create_topology(file, mq, *log);
+        }
+        for (const bridge::Options& bridge : settings.bridges) {
+          bridges.emplace_back(bridge, ConnectOptions{.dir = mq.status().dir}, write_log);
         }
         if (amqp) {
           amqp->start(mq.status().dir);

@@ -1,6 +1,6 @@
 add_library(warren_metrics STATIC metrics.cpp)
 target_include_directories(warren_metrics PUBLIC ${PROJECT_SOURCE_DIR})
-target_link_libraries(warren_metrics PUBLIC warren::broker warren_text fmt::fmt)
+target_link_libraries(warren_metrics PUBLIC warren::broker warren_bridge_base warren_text fmt::fmt)
 
 # The page is one document, compiled in as a string.
 foreach(part style.css model.js draw.js view.js page.html)

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <warren/client.hpp>
 
+#include "bridge/card.hpp"
 #include "text/display.hpp"
 
 namespace warren::web {
@@ -102,13 +103,41 @@ void add_exchanges(Exposition& out, const Snapshot& snapshot) {
           &ExchangeInfo::unroutable);
 }
 
+void add_bridges(Exposition& out, const std::vector<bridge::Status>& all) {
+  using bridge::Counts;
+  Labelled<bridge::Status> bridges;
+  Labelled<bridge::Status> states;
+  Labelled<Counts> counts;
+  for (const bridge::Status& status : all) {
+    const std::string name = label_pair("bridge", status.name);
+    bridges.emplace_back('{' + name + '}', &status);
+    counts.emplace_back('{' + name + '}', &status.counts);
+    states.emplace_back(fmt::format("{{{},{},{}}}", name, label_pair("url", status.url),
+                                    label_pair("state", name_of(status.state))),
+                        &status);
+  }
+  out.add("bridge_up", "Whether the bridge is connected and nothing holds it up.", bridges,
+          [](const bridge::Status& status) { return status.state == bridge::State::running; });
+  out.add("bridge_info", "The far broker, and the bridge's state.", states,
+          [](const bridge::Status&) { return 1; });
+  out.add("bridge_lag_messages", "Messages at the source or on their way.", counts, &Counts::lag);
+  out.add("bridge_carried_total", "Messages that the other side took.", counts, &Counts::carried);
+  out.add("bridge_skipped_total", "Messages that had crossed before, or were for nobody.", counts,
+          &Counts::skipped);
+  out.add("bridge_refusals_total", "Times that the other side refused.", counts, &Counts::refusals);
+  out.add("bridge_link_failures_total", "Connections that failed or were lost.", counts,
+          &Counts::link_failures);
+}
+
 }  // namespace
 
-std::string metrics_text(const Snapshot& snapshot) {
+std::string metrics_text(Inspector& broker) {
+  const Snapshot snapshot = broker.look();
   Exposition out;
   add_broker(out, snapshot);
   add_queues(out, snapshot);
   add_exchanges(out, snapshot);
+  add_bridges(out, bridge::read_cards(broker.dir(), snapshot));
   return std::move(out).take();
 }
 

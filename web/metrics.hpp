@@ -6,6 +6,6 @@
 namespace warren::web {
 
 /// A snapshot in Prometheus's text format.
-std::string metrics_text(const Snapshot& snapshot);
+std::string metrics_text(Inspector& broker);
 
 }  // namespace warren::web

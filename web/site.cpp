@@ -4,6 +4,7 @@
 #include <nlohmann/json.hpp>
 #include <warren/client.hpp>
 
+#include "bridge/card.hpp"
 #include "text/display.hpp"
 #include "web/links.hpp"
 #include "web/metrics.hpp"
@@ -43,6 +44,11 @@ json state_of(const Snapshot& snapshot, const std::filesystem::path& dir) {
     clients.push_back(
         {client.id, client.pid, label(client.name), client.alive, std::move(holdings)});
   }
+  json bridges = json::array();
+  for (const bridge::Status& status : bridge::read_cards(dir, snapshot)) {
+    bridges.push_back({label(status.name), printable(status.url), name_of(status.state),
+                       printable(status.reason), status.counts.lag, status.counts.carried});
+  }
   return {{"dir", label(dir.native())},
           {"version", version()},
           {"seconds", std::chrono::duration<double>(snapshot.time.time_since_epoch()).count()},
@@ -53,6 +59,7 @@ json state_of(const Snapshot& snapshot, const std::filesystem::path& dir) {
           {"bindings", snapshot.bindings},
           {"queues", std::move(queues)},
           {"exchanges", std::move(exchanges)},
+          {"bridges", std::move(bridges)},
           {"clients", std::move(clients)}};
 }
 
@@ -78,7 +85,7 @@ std::optional<Document> Site::get(std::string_view path) {
     return Document{"text/html; charset=utf-8", std::string(page)};
   }
   if (path == "/metrics") {
-    return Document{"text/plain; version=0.0.4; charset=utf-8", metrics_text(inspector_.look())};
+    return Document{"text/plain; version=0.0.4; charset=utf-8", metrics_text(inspector_)};
   }
   if (path == "/state.json") {
     return Document{"application/json", state_of(inspector_.look(), inspector_.dir()).dump()};

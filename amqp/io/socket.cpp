@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include <boost/asio/connect.hpp>
 #include <boost/asio/io_context.hpp>
 #include <boost/asio/ip/tcp.hpp>
 #include <boost/asio/ssl/context.hpp>
@@ -16,8 +17,6 @@ namespace warren::amqp {
 namespace asio = boost::asio;
 using asio::ip::tcp;
 using boost::system::error_code;
-
-namespace {
 
 using Tcp = asio::basic_stream_socket<tcp, asio::io_context::executor_type>;
 using Tls = asio::ssl::stream<Tcp>;
@@ -35,13 +34,25 @@ class StreamSocket final : public Socket {
     stream_.lowest_layer().set_option(asio::socket_base::keep_alive(true));
   }
 
+  Stream& stream() noexcept { return stream_; }
+
   void begin(Done done) override {
     if constexpr (std::is_same_v<Stream, Tls>) {
-      stream_.async_handshake(
-          Tls::server, [done = std::move(done)](const error_code& error) { done(error, 0); });
-    } else {
-      done({}, 0);
+      // A dialer has shaken hands already.
+      if (SSL_is_init_finished(stream_.native_handle()) == 0) {
+        shake_hands(Tls::server, std::move(done));
+        return;
+      }
     }
+    done({}, 0);
+  }
+
+  void shake_hands(Tls::handshake_type role, Done done)
+    requires std::is_same_v<Stream, Tls>
+  {
+    stream_.async_handshake(role, [done = std::move(done)](const error_code& error) {
+      done(error ? std::error_code(error) : std::error_code(), 0);
+    });
   }
 
   void read(std::span<char> room, Done done) override {
@@ -89,7 +100,94 @@ class StreamSocket final : public Socket {
   Stream stream_;
 };
 
-}  // namespace
+class Dialer::State : public std::enable_shared_from_this<State> {
+ public:
+  State(Loop& loop, Endpoint endpoint, Done done)
+      : endpoint_(std::move(endpoint)),
+        done_(std::move(done)),
+        resolver_(loop.context()),
+        socket_(loop.context()) {}
+
+  void start() {
+    resolver_.async_resolve(
+        endpoint_.host, std::to_string(endpoint_.port), tcp::resolver::numeric_service,
+        [self = shared_from_this()](const error_code& error,
+                                    const tcp::resolver::results_type& found) {
+          if (error || !self->done_) {
+            return self->end(nullptr, "cannot find the host: " + error.message());
+          }
+          asio::async_connect(
+              self->socket_, found,
+              [self](error_code failure, const tcp::endpoint&) { self->take_connection(failure); });
+        });
+  }
+
+  void give_up() {
+    done_ = nullptr;
+    error_code ignored;
+    ignored = socket_.close(ignored);
+    if (secure_) {
+      secure_->close();
+    }
+  }
+
+ private:
+  void take_connection(error_code error) {
+    try {
+      if (!error && endpoint_.tls) {
+        secure_ = std::make_unique<StreamSocket<Tls>>(std::move(socket_), *endpoint_.tls);
+        return shake_hands();
+      }
+      if (!error) {
+        return end(std::make_unique<StreamSocket<Tcp>>(std::move(socket_)), {});
+      }
+    } catch (const boost::system::system_error& gone) {
+      error = gone.code();
+    }
+    end(nullptr, "cannot connect: " + error.message());
+  }
+
+  void shake_hands() {
+    SSL* const ssl = secure_->stream().native_handle();
+    const char* const host = endpoint_.host.c_str();
+    if (X509_VERIFY_PARAM_set1_ip_asc(SSL_get0_param(ssl), host) != 1 &&
+        (SSL_set1_host(ssl, host) != 1 || SSL_set_tlsext_host_name(ssl, host) != 1)) {
+      return end(nullptr, "TLS cannot check that host's name");
+    }
+    secure_->shake_hands(Tls::client, [self = shared_from_this(), ssl](std::error_code error,
+                                                                       std::size_t) {
+      if (!error) {
+        self->end(std::move(self->secure_), {});
+      } else if (const long verdict = SSL_get_verify_result(ssl); verdict != X509_V_OK) {
+        self->end(nullptr, fmt::format("the broker's certificate is not trusted: {}; use a host "
+                                       "name that it has, and give its authority with --tls-ca",
+                                       X509_verify_cert_error_string(verdict)));
+      } else {
+        self->end(nullptr,
+                  fmt::format("TLS failed: {}; check that the port serves TLS", error.message()));
+      }
+    });
+  }
+
+  void end(std::unique_ptr<Socket> socket, const std::string& failure) {
+    if (const Done done = std::exchange(done_, nullptr)) {
+      done(std::move(socket), failure);
+    }
+  }
+
+  Endpoint endpoint_;
+  Done done_;
+  asio::ip::basic_resolver<tcp, asio::io_context::executor_type> resolver_;
+  Tcp socket_;
+  std::unique_ptr<StreamSocket<Tls>> secure_;
+};
+
+Dialer::Dialer(Loop& loop, const Endpoint& endpoint, Done done)
+    : state_(std::make_shared<State>(loop, endpoint, std::move(done))) {
+  state_->start();
+}
+
+Dialer::~Dialer() { state_->give_up(); }
 
 class Acceptor::State {
  public:

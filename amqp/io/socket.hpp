@@ -36,6 +36,23 @@ class Socket {
   virtual std::shared_ptr<const Login> login(std::string user, std::string password) const = 0;
 };
 
+/// Makes one connection. With TLS, the server's certificate must be for the endpoint's host, which
+/// may be a name.
+class Dialer {
+ public:
+  /// The socket is null if that failed.
+  using Done = std::function<void(std::unique_ptr<Socket>, const std::string& failure)>;
+
+  Dialer(Loop& loop, const Endpoint& endpoint, Done done);
+  Dialer(Dialer&&) = delete;
+  /// Gives up, if it has not finished.
+  ~Dialer();
+
+ private:
+  class State;
+  std::shared_ptr<State> state_;
+};
+
 class Acceptor {
  public:
   using OnSocket = std::function<void(std::unique_ptr<Socket>)>;

@@ -34,6 +34,10 @@ using ConfirmedRun = std::function<std::size_t(std::size_t window, Nanos end)>;
 /// Connects to RabbitMQ and makes a durable queue. Null unless this build has that peer.
 inline ConfirmedRun (*confirming_rabbitmq)(const Channel&, const PeerSettings&) = nullptr;
 
+/// Consumes `count` messages of that queue, with at most `window` unacked. Null likewise.
+inline void (*drain_rabbitmq)(const Channel&, const PeerSettings&, std::size_t window,
+                              std::size_t count) = nullptr;
+
 /// The same driver, for any AMQP broker on 127.0.0.1. Without `acks`, it consumes with auto-ack.
 inline Contender (*through_amqp)(const Work&, std::uint16_t port, bool acks) = nullptr;
 

@@ -141,6 +141,27 @@ ConfirmedRun confirming(const Channel& channel, const PeerSettings& settings) {
                          std::make_shared<Confirming>(channel, settings.rabbitmq_port));
 }
 
+/// One ack answers many deliveries, which is the least work for the broker.
+void drain(const Channel& channel, const PeerSettings& settings, std::size_t window,
+           std::size_t count) {
+  const Connection connection = log_in(settings.rabbitmq_port);
+  expect(amqp_basic_qos(connection.get(), amqp_channel, 0, window, 0) != nullptr, "set a prefetch");
+  expect(
+      amqp_basic_consume(connection.get(), amqp_channel, amqp_cstring_bytes(channel.name.c_str()),
+                         amqp_empty_bytes, /*no_local=*/0, /*no_ack=*/0, /*exclusive=*/0,
+                         amqp_empty_table) != nullptr,
+      "consume");
+  for (std::size_t tag = 1; tag <= count; ++tag) {
+    amqp_envelope_t envelope;
+    amqp_maybe_release_buffers(connection.get());
+    expect(normal(amqp_consume_message(connection.get(), &envelope, nullptr, 0)), "receive");
+    amqp_destroy_envelope(&envelope);
+    if (tag % (window / 16) == 0 || tag == count) {
+      expect(amqp_basic_ack(connection.get(), amqp_channel, tag, /*multiple=*/1) == 0, "ack");
+    }
+  }
+}
+
 Contender at_port(const Work& work, std::uint16_t port, bool acks) {
   return threaded(contender_of<Ends<Sender, Receiver>>(work, nullptr, port, acks));
 }
@@ -152,8 +173,8 @@ std::optional<Contender> contender(const Work& work, const PeerSettings& setting
   return at_port(work, settings.rabbitmq_port, true);
 }
 
-const bool enrolled =
-    (confirming_rabbitmq = confirming, through_amqp = at_port, enrol("rabbitmq", contender));
+const bool enrolled = (confirming_rabbitmq = confirming, drain_rabbitmq = drain,
+                       through_amqp = at_port, enrol("rabbitmq", contender));
 
 }  // namespace
 }  // namespace bench

@@ -106,5 +106,6 @@ std::vector<Survey> capacity_surveys();
 std::vector<Survey> crowd_surveys();
 std::vector<Survey> durable_surveys(const PeerSettings& settings);
 std::vector<Survey> amqp_surveys(const PeerSettings& settings);
+std::vector<Survey> bridge_surveys(const PeerSettings& settings);
 
 }  // namespace bench

@@ -166,6 +166,21 @@ function showExchanges(exchanges) {
   ], exchanges, 'None.');
 }
 
+function showBridges(filter) {
+  const bridges = broker.state.bridges
+      .map(([name, url, state, reason, lag, carried]) => ({name, url, state, reason, lag, carried}))
+      .filter(({name}) => name.toLowerCase().includes(filter));
+  document.getElementById('bridges').hidden = !bridges.length;
+  listing('bridges', 'Bridges', [
+    {title: 'Name', cell: ({name}) => clipped(name, 40)},
+    {title: 'Far broker', cell: ({url}) => clipped(url, 40)},
+    amount('Lag', 'lag'),
+    amount('Carried', 'carried'),
+    {title: 'State', cell: ({state}) => (state === 'running' ? state : badge('bad', state))},
+    {title: 'Reason', cell: ({reason}) => html('span', {title: reason}, clipped(reason, 70))},
+  ], bridges, 'None.');
+}
+
 function render() {
   if (!broker.state) return;
   const {focus, filter} = choice;
@@ -187,6 +202,7 @@ function render() {
   showTotals(queues);
   showChart('depth', 'Depth', {ready: 'ready', held: 'held'}, queues, 0);
   showChart('rate', 'Messages a second', {in: 'published', out: 'acked'}, queues, 1);
+  showBridges(filter);
   showQueues(queues);
   showTopology(queues, exchanges, clients);
   showClients(clients);
