@@ -106,8 +106,9 @@ Channel& Connection::channel(std::uint16_t number) {
 
 void Connection::handle_own(const Frame& frame, MethodId method) {
   if (method == ConnectionClose::id && ++closes_ > most_closes) {
-    // No client has so many threads.
-  } else if (stage_ == Stage::close_ok && method == ConnectionClose::id) {
+    return;  // No client has so many threads.
+  }
+  if (stage_ == Stage::close_ok && method == ConnectionClose::id) {
     link_->send(0, ConnectionCloseOk{});
   } else if (stage_ == Stage::close_ok && method == ConnectionCloseOk::id) {
     finish();

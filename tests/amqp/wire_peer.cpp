@@ -4,6 +4,7 @@
 #include <netinet/tcp.h>
 #include <poll.h>
 #include <sys/socket.h>
+#include <unistd.h>
 
 #include <array>
 
@@ -17,7 +18,8 @@ constexpr int patience_ms = std::chrono::milliseconds(test::patience).count();
 
 bool is_ready(const shm::File& socket, short event, int wait_ms) {
   pollfd wanted{socket.fd(), event, 0};
-  return ::poll(&wanted, 1, wait_ms) > 0;
+  // libFuzzer's alarm interrupts it.
+  return TEMP_FAILURE_RETRY(::poll(&wanted, 1, wait_ms)) > 0;
 }
 
 }  // namespace

@@ -30,9 +30,16 @@ class Script {
 
   std::string step() {
     const std::uint16_t channel = 1 + pick(input_, 2);
-    const std::string bytes = frames(channel);
-    return pick(input_, 32) == 1 ? edited(bytes, input_) : bytes;
+    std::string bytes = frames(channel);
+    if (pick(input_, 64) != 1) {
+      return bytes;
+    }
+    is_intact_ = false;
+    return edited(bytes, input_);
   }
+
+  /// Whether the listener can tell where the last frame ends.
+  bool is_intact() const noexcept { return is_intact_; }
 
  private:
   bool flag() { return input_.ConsumeBool(); }
@@ -113,13 +120,14 @@ class Script {
 
   Input& input_;
   Buffer table_;
+  bool is_intact_ = true;
 };
 
 void require_let_go(const Client& client) {
   const auto deadline = std::chrono::steady_clock::now() + std::chrono::seconds(15);
   while (client.status().clients != 1) {
     require(std::chrono::steady_clock::now() < deadline, "a connection outlives its socket");
-    std::this_thread::yield();
+    std::this_thread::sleep_for(std::chrono::microseconds(200));
   }
   for (const QueueInfo& queue : client.queues()) {
     require(queue.stats.held == 0 && queue.stats.consumers == 0, "a queue is still in use");
@@ -144,18 +152,24 @@ void run(Input& input) {
     WirePeer peer = WirePeer::open(served.listener.ports().front());
     std::string bytes = frame_of(2, ChannelOpen{});
     Script script(input);
+    const bool hangs_up = pick(input, 4) == 0;
     if (input.ConsumeBool()) {
       bytes += frame_of(1, QueueDeclare{0, "a", false, false, false, false, true, {}});
     }
     while (input.remaining_bytes() != 0) {
       bytes += script.step();
     }
-    peer.write(bytes);
-    peer.end_output();
+    peer.write(bytes + frame_of(0, ConnectionClose{}));
+    if (hangs_up || !script.is_intact()) {
+      peer.end_output();
+    }
     while (const auto frame = peer.next()) {
       if (frame->method() == ConnectionClose::id) {
         const auto close = frame->as<ConnectionClose>();
         require(close.code != Reply::internal_error, close.text);
+      }
+      if (frame->method() == ConnectionClose::id || frame->method() == ConnectionCloseOk::id) {
+        peer.end_output();
       }
     }
   }
