@@ -304,6 +304,10 @@ void Connection::on_closed(std::string_view reason) {
   is_closed_ = true;
   if (stage_ == Stage::frames) {
     host_.log(LogLevel::info, "{} ended without connection.close: {}", name_, reason);
+  } else if (stage_ == Stage::verdict) {
+    // A password that has matched before is admitted at once, so a guesser need not wait.
+    host_.log(LogLevel::warning, "{} left before its login as {} was judged", name_,
+              label(greeting_.user));
   } else {
     host_.log(LogLevel::debug, "{} is closed: {}", name_, reason);
   }

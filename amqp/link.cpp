@@ -130,6 +130,7 @@ void Link::flush() {
   has_written_ = true;
   streak_ = 0;
   socket_->write(writing_.view(), [self = shared_from_this()](std::error_code error, std::size_t) {
+    const bool was_much = self->is_writing_much();
     self->writing_.clear(kept_output);
     // What the peer sent before it went is still read, and that read ends the connection.
     if (error && !self->is_reading_) {
@@ -137,6 +138,9 @@ void Link::flush() {
     }
     self->has_failed_ |= static_cast<bool>(error);
     self->flush();
+    if (was_much && self->owner_ != nullptr) {
+      self->owner_->on_room();
+    }
   });
   if (!had_room) {
     owner_->on_room();

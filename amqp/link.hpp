@@ -50,7 +50,9 @@ class Link : public std::enable_shared_from_this<Link> {
   /// Whether what is sent may still arrive.
   bool is_open() const noexcept { return owner_ != nullptr && !has_failed_; }
   /// Whether deliveries may be added.
-  bool has_room() const noexcept { return pending_.size() < delivery_bytes && is_open(); }
+  bool has_room() const noexcept {
+    return pending_.size() < delivery_bytes && !is_writing_much() && is_open();
+  }
   /// Whether the peer has left so many answers unread that it gets no more.
   bool is_stuffed() const noexcept { return pending_.size() >= answer_bytes && owner_ != nullptr; }
 
@@ -64,6 +66,8 @@ class Link : public std::enable_shared_from_this<Link> {
   /// Above the largest message of the default limits, so that one delivery stops no acks.
   static constexpr std::size_t answer_bytes = std::size_t{32} << 20;
 
+  /// So a peer that does not read has one large message in memory, and not two.
+  bool is_writing_much() const noexcept { return writing_.size() >= 4 * delivery_bytes; }
   void read();
   void note_read(std::size_t bytes);
   void read_next();

@@ -180,6 +180,24 @@ TEST_F(AmqpFlow, PassesOverAConsumerThatDoesNotRead) {
   }
 }
 
+TEST_F(AmqpFlow, BuffersOneLargeBodyAtATime) {
+  const Queue queue = mq.queue("q");
+  WirePeer peer = open();
+  WirePeer other = open();
+  constexpr std::size_t bytes = 15 << 20;
+  for (int count = 0; count < 3; ++count) {
+    queue.publish(std::string(bytes, 'x'));
+  }
+  consume(peer, "q");
+  ping(other);
+  ping(other);
+  EXPECT_EQ(queue.stats().held, 1U);
+  for (int count = 0; count < 3; ++count) {
+    peer.expect<BasicDeliver>();
+    EXPECT_EQ(peer.body().size(), bytes);
+  }
+}
+
 TEST_F(AmqpFlow, GivesEachQueueOfAConnectionItsTurn) {
   const Queue busy = mq.queue("busy");
   const Queue quiet = mq.queue("quiet");
