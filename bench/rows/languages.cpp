@@ -164,9 +164,9 @@ std::vector<Trial> python_trials(std::uint16_t port) {
   };
   return {
       {"python-round-trip", "32 B round trips between Python processes, with default waiting", 5s,
-       rows({}, {Metric::p50, "", {.near = 5000}})},
+       rows({}, {Metric::p50, "", at_most(5000)})},
       {"python-stream", "32 B one way between Python processes, with a call and an ack for each",
-       5s, rows(small_stream, {Metric::rate, "", {.upper = false, .near = 1}})}};
+       5s, rows(small_stream, {Metric::rate, "", at_least(1)})}};
 }
 
 #endif

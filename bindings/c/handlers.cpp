@@ -62,12 +62,11 @@ warren_errc add_handler(warren_queue* queue, const warren_consume_options* optio
     const Queue& from = at(queue).native;
     const auto call = std::make_shared<HandlerCall>(required(handler, "the handler"), context);
     const auto handle = [call](Delivery& delivery) { (*call)(delivery); };
-    Scoped<warren_subscription> opened(Slots<warren_subscription>::open());
-    at(opened.get()) = serves ? from.serve(options_of(options), handle)
-                              : from.consume(options_of(options), handle);
+    const Subscription added = serves ? from.serve(options_of(options), handle)
+                                      : from.consume(options_of(options), handle);
     call->release_context = whole(options).release_context;
     if (subscription != nullptr) {
-      *subscription = opened.release();
+      *subscription = Slots<warren_subscription>::open(added);
     }
   });
 }

@@ -25,6 +25,9 @@ struct Stoppable {
 /// A message, or the copy of a reply.
 struct Received {
   explicit Received(Delivery&& message) noexcept : delivery(std::move(message)) {}
+  /// Receives straight into place.
+  template <std::invocable Take>
+  explicit Received(const Take& take) : delivery(take()) {}
   explicit Received(std::unique_ptr<std::string> body) noexcept : reply(std::move(body)) {}
 
   Delivery delivery;

@@ -28,13 +28,17 @@ warren_errc hand_over(Handle* from, warren_delivery** delivery, const Take& take
   return boundary([&]() -> warren_errc {
     warren_delivery*& handle = result(delivery);
     auto& source = at(from);
-    // The handle is made first, while there is nothing else to do.
-    Scoped<warren_delivery> opened(Deliveries::open(Delivery()));
-    Delivery& message = at(opened.get()).delivery;
-    if (!(message = take(source.native))) [[unlikely]] {
+    bool taken = false;
+    warren_delivery* const opened = Deliveries::open([&] {
+      Delivery message = take(source.native);
+      taken = static_cast<bool>(message);
+      return message;
+    });
+    if (!taken) [[unlikely]] {
+      Deliveries::close(opened);
       return report_none(*source.stopped);
     }
-    handle = opened.release();
+    handle = opened;
     return WARREN_OK;
   });
 }

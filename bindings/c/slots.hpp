@@ -11,7 +11,6 @@
 #include <array>
 #include <atomic>
 #include <cstdint>
-#include <memory>
 #include <mutex>
 #include <optional>
 #include <utility>
@@ -55,7 +54,12 @@ class Slots {
     if (slot == nullptr) [[unlikely]] {
       slot = take_vacant();
     }
-    slot->object.emplace(std::forward<Args>(args)...);
+    try {
+      slot->object.emplace(std::forward<Args>(args)...);
+    } catch (...) {
+      vacate(slot);
+      throw;
+    }
     slot->last = (slot->last & ~uses_mask) | ((slot->last + slot_count) & uses_mask);
     slot->open_as = slot->last;
     return reinterpret_cast<Handle*>(slot->last);  // NOLINT(performance-no-int-to-ptr)
@@ -66,8 +70,11 @@ class Slots {
     Slot* const slot = slot_of(reinterpret_cast<std::uint64_t>(handle));
     slot->open_as = 0;
     slot->object.reset();
-    if (Slot* const other = std::exchange(spare.slot, slot)) [[unlikely]] {
-      vacate(other);
+    if (Spare& own = spare; own.slot == nullptr && own.is_looked_after) [[likely]] {
+      own.slot = slot;
+    } else {
+      look_after_spare();
+      vacate(slot);
     }
   }
 
@@ -84,13 +91,21 @@ class Slots {
   };
   /// The slot that this thread closed last, so that a message takes no lock.
   struct Spare {
-    Slot* slot = nullptr;
-    ~Spare() {
-      if (slot != nullptr) {
-        vacate(std::exchange(slot, nullptr));
-      }
-    }
+    Slot* slot;
+    bool is_looked_after;
   };
+
+  /// Has the spare vacated when the thread ends. A destructor of its own would slow every use.
+  [[gnu::noinline]] static void look_after_spare() noexcept {
+    static thread_local const struct Keeper {
+      Keeper() { spare.is_looked_after = true; }
+      ~Keeper() {
+        if (Slot* const slot = std::exchange(spare, {}).slot) {
+          vacate(slot);
+        }
+      }
+    } keeper;
+  }
 
   static Slot* slot_of(std::uint64_t bits) noexcept {
     Slot* const chunk = chunks[bits % slot_count / chunk_size];
@@ -121,7 +136,7 @@ class Slots {
   }
 
   static inline std::array<std::atomic<Slot*>, slot_count / chunk_size> chunks{};
-  static inline thread_local Spare spare;
+  static inline thread_local constinit Spare spare{};
   static inline std::mutex mutex;
   static inline Slot* vacant = nullptr;
   static inline std::uint64_t made = 0;
@@ -131,14 +146,6 @@ template <class Handle>
 auto& at(const Handle* handle) {
   return Slots<Handle>::at(handle);
 }
-
-template <class Handle>
-struct Close {
-  void operator()(Handle* handle) const noexcept { Slots<Handle>::close(handle); }
-};
-/// A handle that is closed with its scope, unless it is released.
-template <class Handle>
-using Scoped = std::unique_ptr<Handle, Close<Handle>>;
 
 /// The whole of a function that makes a handle.
 template <class Handle, class Make>
