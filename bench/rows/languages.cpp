@@ -57,8 +57,7 @@ class ConsumingInC {
   void receive(auto&& read) {
     warren_delivery* delivery = nullptr;
     warren_view body;
-    expect_ok(warren_receive(consumer_, WARREN_FOREVER, &delivery));
-    expect_ok(warren_delivery_body(delivery, &body));
+    expect_ok(warren_receive(consumer_, WARREN_FOREVER, &delivery, &body));
     read(Body(reinterpret_cast<const std::byte*>(body.data), body.size));
     expect_ok(warren_ack(delivery));
   }

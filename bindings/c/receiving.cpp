@@ -24,14 +24,18 @@ ConsumeOptions pulling(const warren_consume_options* options) {
 
 /// The whole of a function that gives the caller what `take` returns.
 template <class Handle, class Take>
-warren_errc hand_over(Handle* from, warren_delivery** delivery, const Take& take) {
+warren_errc hand_over(Handle* from, warren_delivery** delivery, warren_view* body,
+                      const Take& take) {
+  offer(body, view_of({}));
   return boundary([&]() -> warren_errc {
     warren_delivery*& handle = result(delivery);
     auto& source = at(from);
     bool taken = false;
     warren_delivery* const opened = Deliveries::open([&] {
       Delivery message = take(source.native);
-      taken = static_cast<bool>(message);
+      if ((taken = static_cast<bool>(message))) [[likely]] {
+        offer(body, {message.text().data(), message.text().size()});
+      }
       return message;
     });
     if (!taken) [[unlikely]] {
@@ -83,14 +87,14 @@ warren_errc warren_consumer_fd(warren_consumer* consumer, int* fd) {
 }
 
 [[gnu::flatten]] warren_errc warren_receive(warren_consumer* consumer, warren_duration timeout,
-                                            warren_delivery** delivery) {
-  return hand_over(consumer, delivery, [&](Consumer& from) {
+                                            warren_delivery** delivery, warren_view* body) {
+  return hand_over(consumer, delivery, body, [&](Consumer& from) {
     return timeout == 0 ? from.try_receive() : from.receive(timeout_of(timeout));
   });
 }
 
-warren_errc warren_queue_get(warren_queue* queue, warren_delivery** delivery) {
-  return hand_over(queue, delivery, [](const Queue& from) { return from.get(); });
+warren_errc warren_queue_get(warren_queue* queue, warren_delivery** delivery, warren_view* body) {
+  return hand_over(queue, delivery, body, [](const Queue& from) { return from.get(); });
 }
 
 [[gnu::flatten]] warren_errc warren_delivery_body(warren_delivery* delivery, warren_view* body) {

@@ -54,15 +54,16 @@ class Slots {
     if (slot == nullptr) [[unlikely]] {
       slot = take_vacant();
     }
+    const std::uint64_t bits = slot->last =
+        (slot->last & ~uses_mask) | ((slot->last + slot_count) & uses_mask);
     try {
       slot->object.emplace(std::forward<Args>(args)...);
     } catch (...) {
       vacate(slot);
       throw;
     }
-    slot->last = (slot->last & ~uses_mask) | ((slot->last + slot_count) & uses_mask);
-    slot->open_as = slot->last;
-    return reinterpret_cast<Handle*>(slot->last);  // NOLINT(performance-no-int-to-ptr)
+    slot->open_as = bits;
+    return reinterpret_cast<Handle*>(bits);  // NOLINT(performance-no-int-to-ptr)
   }
 
   /// For an open handle.

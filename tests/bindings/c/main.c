@@ -63,7 +63,7 @@ warren_delivery* expect(warren_queue* from, const char* text) {
   warren_consumer* own;
   warren_delivery* delivery;
   OK(warren_queue_consumer(from, NULL, &own));
-  OK(warren_receive(own, PATIENCE, &delivery));
+  OK(warren_receive(own, PATIENCE, &delivery, NULL));
   OK(warren_consumer_close(own));
   CHECK(has_body(delivery, text));
   return delivery;

@@ -22,7 +22,7 @@ static void each_way_of_settling(void) {
   CHECK(equals(reason, "bad"));
   OK(warren_ack(d));
   CHECK(stats_of(dead).acked == 1 && stats_of(queue).dead_lettered == 1);
-  FAILS(warren_receive(consumer, WARREN_MILLISECONDS(1), &d), WARREN_TIMEOUT, "no message");
+  FAILS(warren_receive(consumer, WARREN_MILLISECONDS(1), &d, NULL), WARREN_TIMEOUT, "no message");
   CHECK(d == NULL);
   OK(warren_queue_close(dead));
 }
@@ -145,11 +145,10 @@ static void loans(void) {
 
   warren_delivery* d;
   warren_view body;
-  OK(warren_queue_get(small, &d));
-  OK(warren_delivery_body(d, &body));
+  OK(warren_queue_get(small, &d, &body));
   CHECK(body.data == data && body.size == 1 << 19 && body.data[body.size - 1] == 'x');
   OK(warren_ack(d));
-  CHECK(warren_queue_get(small, &d) == WARREN_TIMEOUT);
+  CHECK(warren_queue_get(small, &d, &body) == WARREN_TIMEOUT && body.size == 0);
   OK(warren_queue_close(small));
 }
 
@@ -166,13 +165,13 @@ static void one_descriptor_for_two_queues(void) {
   CHECK(poll(&watch, 1, 0) == 0);
   publish(queues[1], "x");
   CHECK(poll(&watch, 1, 60000) == 1);
-  OK(warren_receive(both, 0, &d));
+  OK(warren_receive(both, 0, &d, NULL));
   CHECK(equals(properties_of(d).queue, name));
   OK(warren_ack(d));
 
   OK(warren_stop(mq));
   CHECK(warren_stopped(mq));
-  FAILS(warren_receive(both, WARREN_FOREVER, &d), WARREN_STOPPED, "stopped");
+  FAILS(warren_receive(both, WARREN_FOREVER, &d, NULL), WARREN_STOPPED, "stopped");
   OK(warren_consumer_close(both));
   OK(warren_queue_close(queues[1]));
 }

@@ -66,8 +66,8 @@ static void refuse_everywhere(void* h) {
                                warren_queue_consumer(h, NULL, &c),
                                warren_client_consumer(mq, queues, 1, NULL, &c),
                                warren_consumer_fd(h, &fd),
-                               warren_receive(h, 0, &d),
-                               warren_queue_get(h, &d),
+                               warren_receive(h, 0, &d, NULL),
+                               warren_queue_get(h, &d, NULL),
                                warren_call(h, "", 0, 0, &d),
                                warren_call_async(h, "", 0, 0, never_reply, NULL),
                                warren_delivery_body(h, &view),
@@ -172,7 +172,7 @@ static void null_pointers(void) {
   OK(warren_publisher_close(p));
 
   publish(queue, "x");
-  REFUSED(warren_receive(consumer, 0, NULL));
+  REFUSED(warren_receive(consumer, 0, NULL, NULL));
   warren_delivery* d = expect(queue, "x");
   REFUSED(warren_delivery_body(d, NULL));
   REFUSED(warren_delivery_properties(d, NULL));

@@ -58,13 +58,13 @@ static void consume_options_arrive(void) {
   publish(queue, "1");
   publish(queue, "2");
   OK(warren_queue_consumer(queue, WARREN_OPTIONS(consume, .prefetch = 1), &other));
-  OK(warren_receive(other, 0, &first));
-  CHECK(warren_receive(other, 0, &second) == WARREN_TIMEOUT);
+  OK(warren_receive(other, 0, &first, NULL));
+  CHECK(warren_receive(other, 0, &second, NULL) == WARREN_TIMEOUT);
   OK(warren_consumer_close(other));
   OK(warren_ack(first));
 
   OK(warren_queue_consumer(queue, WARREN_OPTIONS(consume, .ack = WARREN_ACK_ON_RECEIVE), &other));
-  OK(warren_receive(other, 0, &second));
+  OK(warren_receive(other, 0, &second, NULL));
   FAILS(warren_release(second), WARREN_INVALID_STATE, "on receipt");
   OK(warren_delivery_close(second));
   CHECK(stats_of(queue).acked == 2);

@@ -23,7 +23,7 @@ static void* send_and_hold(void* unused) {
   CHECK(warren_error_message()[0] == '\0');
   for (int i = 0; i < EACH; ++i) {
     publish(queue, "x");
-    OK(warren_receive(own, PATIENCE, &held[i]));
+    OK(warren_receive(own, PATIENCE, &held[i], NULL));
   }
   for (int i = 0; i < EACH; ++i) {
     OK(warren_ack(held[i]));

@@ -61,7 +61,7 @@ def test_the_c_page(library, broker, tmp_path, code, output):
 
 def test_the_library_exports_just_its_header(library, prefix):
     header = (prefix / "include/warren/warren.h").read_text()
-    declared = re.findall(r"^(?:warren_errc|int|const char\*) (warren_\w+)\(", header, re.MULTILINE)
+    declared = re.findall(r"^\w[\w *]* (warren_\w+)\(", header, re.MULTILINE)
     exported = run("nm", "--dynamic", "--defined-only", "--format=just-symbols", library).stdout
     assert set(exported.split()) == {"WARREN_0.1", *(f"{name}@@WARREN_0.1" for name in declared)}
     dynamic = run("readelf", "--dynamic", library).stdout

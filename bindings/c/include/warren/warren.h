@@ -8,6 +8,13 @@
 
 #include <warren/warren_types.h>
 
+/* These are called with one jump and not two. */
+#if defined(__GNUC__) && !defined(__clang__)
+#define WARREN_HOT __attribute__((noplt))
+#else
+#define WARREN_HOT
+#endif
+
 #ifdef __cplusplus
 extern "C" {
 #endif
@@ -119,7 +126,7 @@ warren_errc warren_publisher_close(warren_publisher* publisher);
 warren_errc warren_publisher_prepare(warren_publisher* publisher);
 
 /* The plain case: its own key, and no options. */
-warren_errc warren_publish(warren_publisher* publisher, const void* body, size_t size);
+WARREN_HOT warren_errc warren_publish(warren_publisher* publisher, const void* body, size_t size);
 /* With a timeout of WARREN_ZERO it never waits. */
 warren_errc warren_publish_with(warren_publisher* publisher, const char* key, const void* body,
                                 size_t size, const warren_publish_options* options,
@@ -167,11 +174,12 @@ warren_errc warren_consumer_close(warren_consumer* consumer);
 /* Like warren_client_fd: readable when a receive that does not wait has something to do. */
 warren_errc warren_consumer_fd(warren_consumer* consumer, int* fd);
 
-/* With no message it returns WARREN_TIMEOUT, or WARREN_STOPPED once the client is stopped. */
-warren_errc warren_receive(warren_consumer* consumer, warren_duration timeout,
-                           warren_delivery** delivery);
-/* A message that is ready, or WARREN_TIMEOUT. The caller does not count as a consumer. */
-warren_errc warren_queue_get(warren_queue* queue, warren_delivery** delivery);
+/* With no message it returns WARREN_TIMEOUT, or WARREN_STOPPED once the client is stopped. `body`,
+ * which may be null, saves a call of warren_delivery_body. */
+WARREN_HOT warren_errc warren_receive(warren_consumer* consumer, warren_duration timeout,
+                                      warren_delivery** delivery, warren_view* body);
+/* The same for a message that is ready now. The caller does not count as a consumer. */
+warren_errc warren_queue_get(warren_queue* queue, warren_delivery** delivery, warren_view* body);
 
 /* ---- Calls */
 
@@ -206,7 +214,7 @@ warren_errc warren_fail_call(warren_delivery* request, const char* reason);
 
 /* Each of these settles the message and, unless it fails, closes the handle. */
 
-warren_errc warren_ack(warren_delivery* delivery);
+WARREN_HOT warren_errc warren_ack(warren_delivery* delivery);
 /* It comes back after `delay`, or becomes a dead letter after its last attempt. */
 warren_errc warren_retry(warren_delivery* delivery, warren_duration delay);
 /* It comes back at once, without spending an attempt. */
