@@ -50,11 +50,11 @@ py::object call_later(QueueHandle& self, const py::object& request, const py::ob
   const Seconds seconds(timeout);
   const auto on_reply = [callback = client_of(self).keep(function, "callback"),
                          name = self.native().name()](Errc code, Delivery& reply) {
-    callback->notify([&] {
-      return code == Errc::ok
-                 ? py::make_tuple(py::none(), py::bytes(reply.text().data(), reply.text().size()))
-                 : py::make_tuple(exception_of(bindings::call_failure(code, name, reply)),
-                                  py::none());
+    callback->notify([&]() -> py::tuple {
+      if (code != Errc::ok) {
+        return py::make_tuple(exception_of(bindings::call_failure(code, name, reply)), py::none());
+      }
+      return py::make_tuple(py::none(), py::bytes(reply.text()));
     });
   };
   self.asking(
