@@ -52,12 +52,17 @@ static warren_properties properties_of(warren_delivery* delivery) {
   return properties;
 }
 
+typedef struct {
+  const char* before;
+  const char* after;
+} Sides;
+
 // `context` is the text on either side of the key, or null to leave the key out.
 static warren_errc print(warren_delivery* delivery, void* context) {
-  const char** sides = context;
+  const Sides* sides = context;
   if (sides != NULL) {
     const warren_view key = properties_of(delivery).key;
-    printf("%s%.*s%s", sides[0], (int)key.size, key.data, sides[1]);
+    printf("%s%.*s%s", sides->before, (int)key.size, key.data, sides->after);
   }
   const warren_view body = body_of(delivery);
   printf("%.*s\n", (int)body.size, body.data);
@@ -88,8 +93,8 @@ static warren_errc greet(warren_delivery* request, void* context) {
 
 // Returns 0 for a role that is not a receiver's.
 static int receive(const char* role, char** words) {
-  const char* level[] = {"[", "] "};
-  const char* site[] = {"", " is "};
+  Sides level = {"[", "] "};
+  Sides site = {"", " is "};
   if (strcmp(role, "receive") == 0) {
     check(warren_consume(queue("hello"), NULL, print, NULL, NULL));
   } else if (strcmp(role, "work") == 0) {
@@ -98,10 +103,10 @@ static int receive(const char* role, char** words) {
     check(warren_consume(subscription(exchange("news", WARREN_FANOUT), NULL), NULL, print, NULL,
                          NULL));
   } else if (strcmp(role, "watch") == 0) {
-    check(warren_consume(subscription(exchange("logs", WARREN_DIRECT), words), NULL, print, level,
+    check(warren_consume(subscription(exchange("logs", WARREN_DIRECT), words), NULL, print, &level,
                          NULL));
   } else if (strcmp(role, "follow") == 0) {
-    check(warren_consume(subscription(exchange("sites", WARREN_TOPIC), words), NULL, print, site,
+    check(warren_consume(subscription(exchange("sites", WARREN_TOPIC), words), NULL, print, &site,
                          NULL));
   } else if (strcmp(role, "serve") == 0) {
     check(warren_serve(queue("greet"), NULL, greet, NULL, NULL));

@@ -44,12 +44,18 @@ struct Received {
 WARREN_KIND(warren_client, 1, Stoppable<Client>);
 WARREN_KIND(warren_queue, 2, Stoppable<Queue>);
 WARREN_KIND(warren_exchange, 3, Stoppable<Exchange>);
-WARREN_KIND(warren_consumer, 4, Stoppable<Consumer>);
 WARREN_KIND(warren_publisher, 5, Publisher);
 WARREN_KIND(warren_loan, 6, Loan);
 WARREN_KIND(warren_delivery, 7, Received);
 WARREN_KIND(warren_subscription, 8, Subscription);
 WARREN_KIND(warren_broker, 9, Broker);
+
+struct Receiving : Stoppable<Consumer> {
+  explicit Receiving(Stoppable<Consumer> consumer) : Stoppable(std::move(consumer)) {}
+
+  Slots<warren_delivery>::Berth berth;
+};
+WARREN_KIND(warren_consumer, 4, Receiving);
 #undef WARREN_KIND
 
 inline Delivery& message_at(const warren_delivery* handle) {

@@ -31,13 +31,19 @@ warren_errc hand_over(Handle* from, warren_delivery** delivery, warren_view* bod
     warren_delivery*& handle = result(delivery);
     auto& source = at(from);
     bool taken = false;
-    warren_delivery* const opened = Deliveries::open([&] {
+    const auto receive = [&] {
       Delivery message = take(source.native);
       if ((taken = static_cast<bool>(message))) [[likely]] {
         offer(body, {message.text().data(), message.text().size()});
       }
       return message;
-    });
+    };
+    warren_delivery* opened = nullptr;
+    if constexpr (std::same_as<Handle, warren_consumer>) {
+      opened = source.berth.open(receive);
+    } else {
+      opened = Deliveries::open(receive);
+    }
     if (!taken) [[unlikely]] {
       Deliveries::close(opened);
       return report_none(*source.stopped);

@@ -16,6 +16,7 @@
 #include <utility>
 
 #include "errors.hpp"
+#include "shm/atomic.hpp"
 
 namespace warren::c {
 
@@ -29,6 +30,8 @@ struct Kind;
 
 template <class Handle>
 class Slots {
+  struct Slot;
+
  public:
   using Object = typename Kind<Handle>::Object;
 
@@ -48,33 +51,57 @@ class Slots {
     return *object;
   }
 
+  /// A slot that one owner opens again and again, so that closing it is only a store. It may still
+  /// be open when it passes to the next owner.
+  class Berth {
+   public:
+    Berth() : slot_(take_from(berths)) {
+      if (!slot_->is_berth) {
+        slot_->is_berth = true;
+      }
+    }
+    Berth(Berth&& other) noexcept : slot_(std::exchange(other.slot_, nullptr)) {}
+    ~Berth() {
+      if (slot_ != nullptr) {
+        put_in(berths, slot_);
+      }
+    }
+
+    template <class Argument>
+    Handle* open(const Argument& argument) {
+      return slot_->open_as == 0 ? open_in(*slot_, argument) : open_elsewhere(argument);
+    }
+
+   private:
+    template <class Argument>
+    [[gnu::noinline]] static Handle* open_elsewhere(const Argument& argument) {
+      return Slots::open(argument);
+    }
+
+    Slot* slot_;
+  };
+
   template <class... Args>
   static Handle* open(Args&&... args) {
     Slot* slot = std::exchange(spare.slot, nullptr);
     if (slot == nullptr) [[unlikely]] {
-      slot = take_vacant();
+      slot = take_from(vacant);
     }
-    const std::uint64_t bits = slot->last =
-        (slot->last & ~uses_mask) | ((slot->last + slot_count) & uses_mask);
     try {
-      slot->object.emplace(std::forward<Args>(args)...);
+      return open_in(*slot, std::forward<Args>(args)...);
     } catch (...) {
-      vacate(slot);
+      put_in(vacant, slot);
       throw;
     }
-    slot->open_as = bits;
-    return reinterpret_cast<Handle*>(bits);  // NOLINT(performance-no-int-to-ptr)
   }
 
   /// For an open handle.
   static void close(const Handle* handle) noexcept {
     Slot* const slot = slot_of(reinterpret_cast<std::uint64_t>(handle));
-    slot->open_as = 0;
-    slot->object.reset();
-    if (Spare& own = spare; own.slot == nullptr && own.is_looked_after) [[likely]] {
-      own.slot = slot;
+    if (slot->is_berth) {
+      slot->object.reset();
+      slot->open_as.store(0, shm::release);  // Its owner may be on another thread.
     } else {
-      look_after_spare();
       vacate(slot);
     }
   }
@@ -85,27 +112,37 @@ class Slots {
   static constexpr std::uint64_t uses_mask = (std::uint64_t{1} << 60) - slot_count;
 
   struct alignas(64) Slot {
-    std::uint64_t open_as = 0;
+    std::atomic<std::uint64_t> open_as = 0;
     std::uint64_t last = 0;
-    Slot* next_vacant = nullptr;
+    Slot* next = nullptr;
+    bool is_berth = false;
     std::optional<Object> object;
   };
-  /// The slot that this thread closed last, so that a message takes no lock.
+  /// The slot that this thread closed last, so that a handler's message takes no lock.
   struct Spare {
-    Slot* slot;
-    bool is_looked_after;
+    Slot* slot = nullptr;
+    ~Spare() {
+      if (slot != nullptr) {
+        put_in(vacant, std::exchange(slot, nullptr));
+      }
+    }
   };
 
-  /// Has the spare vacated when the thread ends. A destructor of its own would slow every use.
-  [[gnu::noinline]] static void look_after_spare() noexcept {
-    static thread_local const struct Keeper {
-      Keeper() { spare.is_looked_after = true; }
-      ~Keeper() {
-        if (Slot* const slot = std::exchange(spare, {}).slot) {
-          vacate(slot);
-        }
-      }
-    } keeper;
+  template <class... Args>
+  static Handle* open_in(Slot& slot, Args&&... args) {
+    const std::uint64_t bits = slot.last =
+        (slot.last & ~uses_mask) | ((slot.last + slot_count) & uses_mask);
+    slot.object.emplace(std::forward<Args>(args)...);
+    slot.open_as.store(bits, shm::release);
+    return reinterpret_cast<Handle*>(bits);  // NOLINT(performance-no-int-to-ptr)
+  }
+
+  [[gnu::noinline]] static void vacate(Slot* slot) noexcept {
+    slot->open_as.store(0, shm::release);
+    slot->object.reset();
+    if (Slot* const other = std::exchange(spare.slot, slot)) {
+      put_in(vacant, other);
+    }
   }
 
   static Slot* slot_of(std::uint64_t bits) noexcept {
@@ -113,12 +150,12 @@ class Slots {
     return chunk != nullptr ? &chunk[bits % chunk_size] : nullptr;
   }
 
-  [[gnu::noinline]] static Slot* take_vacant() {
+  [[gnu::noinline]] static Slot* take_from(Slot*& list) {
     [[maybe_unused]] static const int across_forks =
         pthread_atfork([] { mutex.lock(); }, [] { mutex.unlock(); }, [] { mutex.unlock(); });
     const std::lock_guard lock(mutex);
-    if (vacant != nullptr) {
-      return std::exchange(vacant, vacant->next_vacant);
+    if (list != nullptr) {
+      return std::exchange(list, list->next);
     }
     if (made == slot_count) {
       refuse_more(Kind<Handle>::name);
@@ -131,15 +168,16 @@ class Slots {
     return slot;
   }
 
-  [[gnu::noinline]] static void vacate(Slot* slot) noexcept {
+  [[gnu::noinline]] static void put_in(Slot*& list, Slot* slot) noexcept {
     const std::lock_guard lock(mutex);
-    slot->next_vacant = std::exchange(vacant, slot);
+    slot->next = std::exchange(list, slot);
   }
 
   static inline std::array<std::atomic<Slot*>, slot_count / chunk_size> chunks{};
-  static inline thread_local constinit Spare spare{};
+  static inline thread_local Spare spare;
   static inline std::mutex mutex;
   static inline Slot* vacant = nullptr;
+  static inline Slot* berths = nullptr;
   static inline std::uint64_t made = 0;
 };
 

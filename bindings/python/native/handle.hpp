@@ -103,6 +103,7 @@ class Handle : public Link {
 template <class Self, class Native>
 class Holder : public Handle {
  public:
+  // NOLINTNEXTLINE(bugprone-crtp-constructor-accessibility): handles inherit it
   explicit Holder(Native native) noexcept : native_(std::move(native)) {}
 
   /// For a call that keeps the GIL and runs no Python.

@@ -3,7 +3,8 @@
 
 #include "check.h"
 
-enum { WORKERS = 4, EACH = 3000 };
+#define WORKERS 4
+#define EACH 3000
 
 static void in_threads(void* (*work)(void*), void* argument) {
   pthread_t threads[WORKERS];
@@ -73,7 +74,28 @@ static void callers_and_concurrent_responders(void) {
   CHECK(pthread_join(loop, NULL) == 0 && served == WORKERS * 100);
 }
 
+static void* ack_it(void* delivery) {
+  OK(warren_ack(delivery));
+  return NULL;
+}
+
+static void a_delivery_is_settled_elsewhere_while_its_consumer_goes_on(void) {
+  for (int i = 0; i < 200; ++i) {
+    warren_delivery *first, *second;
+    pthread_t other;
+    publish(queue, "1");
+    publish(queue, "2");
+    OK(warren_receive(consumer, PATIENCE, &first, NULL));
+    CHECK(pthread_create(&other, NULL, ack_it, first) == 0);
+    OK(warren_receive(consumer, PATIENCE, &second, NULL));
+    CHECK(pthread_join(other, NULL) == 0 && has_body(second, "2"));
+    FAILS(warren_ack(first), WARREN_INVALID_STATE, "settled");
+    OK(warren_ack(second));
+  }
+}
+
 void test_threads(void) {
   RUN(threads_share_a_queue_and_have_their_own_errors);
+  RUN(a_delivery_is_settled_elsewhere_while_its_consumer_goes_on);
   RUN(callers_and_concurrent_responders);
 }
