@@ -121,7 +121,8 @@ class Class {
             return PyObject_Vectorcall(method.ptr(), values, count, names);
           });
         };
-    static PyMethodDef method{name, reinterpret_cast<PyCFunction>(reinterpret_cast<void (*)()>(door)),
+    static PyMethodDef method{name,
+                              reinterpret_cast<PyCFunction>(reinterpret_cast<void (*)()>(door)),
                               METH_FASTCALL | METH_KEYWORDS, doc.c_str()};
     type_.attr(name) = checked(PyDescr_NewMethod(Box<T>::type, &method));
     return *this;
