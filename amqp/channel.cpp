@@ -12,11 +12,25 @@ bool is_fence(MethodId method) {
          method == BasicRecoverAsync::id;
 }
 
+bool is_verdict(MethodId method) {
+  return method == BasicAck::id || method == BasicNack::id || method == BasicReject::id;
+}
+
 }  // namespace
 
+// Only a wait for room may depend on an ack. In any other, a worker's ack stays behind its result.
 bool Channel::may_overtake(MethodId method) const {
-  return (method == BasicAck::id || method == BasicNack::id || method == BasicReject::id) &&
-         !is_fenced_ && session_ && !session_->is_transactional() && !session_->is_in_message();
+  return is_verdict(method) && is_blocked() && !is_fenced_ && !session_->is_transactional() &&
+         !session_->is_in_message();
+}
+
+void Channel::let_verdicts_overtake() {
+  const Buffer waiting = std::exchange(backlog_, {});
+  std::string_view rest = waiting.view().substr(std::exchange(backlog_done_, 0));
+  is_fenced_ = has_early_verdicts_ = false;
+  while (!rest.empty() && (session_ || is_closing_)) {
+    receive(*take_frame(rest, SIZE_MAX));
+  }
 }
 
 void Channel::receive(const Frame& frame) {
@@ -29,6 +43,7 @@ void Channel::receive(const Frame& frame) {
     }
   } else {
     is_fenced_ |= is_fence(frame.method());
+    has_early_verdicts_ |= is_verdict(frame.method()) && !is_blocked();
     put_frame(backlog_, frame);
     charge_.set(backlog_.size() - backlog_done_);
   }
@@ -46,10 +61,13 @@ void Channel::resume() {
     backlog_done_ = backlog_.size() - rest.size();
     handle(frame);
   }
+  if (has_early_verdicts_ && is_blocked()) {
+    let_verdicts_overtake();
+  }
   if (backlog_done_ == backlog_.size()) {
     backlog_.clear(0);
     backlog_done_ = 0;
-    is_fenced_ = false;
+    is_fenced_ = has_early_verdicts_ = false;
   } else if (backlog_done_ > backlog_.size() / 2) {
     backlog_.remove_prefix(std::exchange(backlog_done_, 0));
   }

@@ -7,7 +7,7 @@
 namespace warren::amqp {
 
 /// One channel number of a connection: its opening and closing, and the frames that wait while it
-/// does. Other channels go on meanwhile, and so do its own acks.
+/// does. Other channels go on meanwhile, and so do its own acks if it waits for room.
 class Channel final : Conversation::Owner {
  public:
   class Owner {
@@ -42,6 +42,7 @@ class Channel final : Conversation::Owner {
  private:
   bool is_waiting() const noexcept { return session_ && session_->conversation().is_waiting(); }
   bool may_overtake(MethodId method) const;
+  void let_verdicts_overtake();
   void carry_on(MethodId cause, const Task& step) override;
   void handle(const Frame& frame);
   void handle_state(const Frame& frame, MethodId method);
@@ -58,6 +59,8 @@ class Channel final : Conversation::Owner {
   std::size_t backlog_done_ = 0;
   /// The backlog has a method that changes what a later ack means.
   bool is_fenced_ = false;
+  /// It has acks that came during some other wait than one for room.
+  bool has_early_verdicts_ = false;
   Charge charge_;
 };
 

@@ -32,6 +32,31 @@ TEST_F(AmqpFlow, TakesAcksAndOtherChannelsWhileAPublishIsBlocked) {
   peer.expect<ConnectionUnblocked>();
 }
 
+TEST_F(AmqpFlow, KeepsAnAckBehindAPublishUntilThatHasToWaitForRoom) {
+  const Queue jobs = mq.queue("jobs");
+  const Queue full = mq.queue("full", {.max_messages = 1});
+  jobs.publish("job");
+  full.publish("earlier");
+  WirePeer worker = open();
+  worker.call<ChannelOpenOk>(2, ChannelOpen{});
+  worker.call<BasicGetOk>(1, BasicGet{0, "jobs", false});
+  worker.body();
+  daemon.suspend();
+  worker.write(frame_of(1, declaration_of("new", true)) + publish_frames(1, "full", "1") +
+               frame_of(1, BasicAck{1, false}) + publish_frames(1, "full", "2"));
+  ping(worker, 2);
+  EXPECT_EQ(jobs.stats().acked, 0U);
+  daemon.resume();
+  worker.expect<ConnectionBlocked>();
+  EXPECT_EQ(jobs.stats().acked, 1U);
+
+  auto consumer = full.consumer({.ack = Ack::on_receive});
+  for (const std::string_view expected : {"earlier", "1", "2"}) {
+    const Delivery message = consumer.receive(test::patience);
+    EXPECT_EQ(message.text(), expected);
+  }
+}
+
 TEST_F(AmqpFlow, KeepsAnAckInItsTransactionBehindABlockedCommit) {
   const Queue jobs = mq.queue("jobs");
   const Queue full = mq.queue("full", {.max_messages = 1});
