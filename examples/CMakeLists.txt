@@ -5,3 +5,6 @@ endforeach()
 
 add_executable(example-c patterns.c)
 target_link_libraries(example-c PRIVATE warren::c)
+if(WARREN_SANITIZE)  # The library needs the sanitizers' C++ parts.
+  set_target_properties(example-c PROPERTIES LINKER_LANGUAGE CXX)
+endif()

@@ -1,6 +1,9 @@
 file(GLOB c_sources CONFIGURE_DEPENDS c/*.c)
 add_executable(warren-c-tests ${c_sources})
 target_link_libraries(warren-c-tests PRIVATE warren::c Threads::Threads)
+if(WARREN_SANITIZE)  # The library needs the sanitizers' C++ parts.
+  set_target_properties(warren-c-tests PROPERTIES LINKER_LANGUAGE CXX)
+endif()
 target_compile_definitions(warren-c-tests PRIVATE _POSIX_C_SOURCE=200809L)
 add_dependencies(threaded-tests warren-c-tests)
 foreach(group messages handlers options misuse threads)

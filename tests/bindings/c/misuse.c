@@ -96,14 +96,14 @@ static void refuse_everywhere(void* h) {
 
 static void bad_handles(void) {
   refuse_everywhere(NULL);
-  refuse_everywhere(&queue);
+  refuse_everywhere((void*)&queue);
   uint64_t random = 88172645463325252U;
   for (int round = 0; round < 100; ++round) {
     random = random * 6364136223846793005U + 1442695040888963407U;
     const uint64_t bits =
         round % 2 == 0 ? random : random << 24; /* The second names a real slot. */
     void* handle;
-    memcpy(&handle, &bits, sizeof handle);
+    memcpy((void*)&handle, &bits, sizeof handle);
     refuse_everywhere(handle);
   }
 
