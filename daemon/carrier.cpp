@@ -123,8 +123,10 @@ void Carrier::add_target(shm::QueueId id, const detail::DeathHistory* history) {
   // RabbitMQ takes a delivery limit for no rejection. A native retry loop is built on just that.
   if (!target->deleted() &&
       (history == nullptr || !history->is_circling(target->name(), !destination_.may_drop))) {
-    targets_.push_back(
-        &outlets_.try_emplace(id, target, shm::Producer::Tenure::borrow).first->second);
+    detail::Outlet& outlet =
+        outlets_.try_emplace(id, target, shm::Producer::Tenure::borrow).first->second;
+    outlet.producer.pool().consider_overdraft();
+    targets_.push_back(&outlet);
   }
 }
 

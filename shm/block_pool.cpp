@@ -171,6 +171,14 @@ bool BlockPool::add_group(std::uint32_t index, Place place) const {
   return true;
 }
 
+void BlockPool::consider_overdraft() noexcept {
+  // A share for each queue, so that in a chain of them the first leaves room for the last.
+  constexpr std::uint64_t share = std::uint64_t{1} << 20;
+  const std::uint64_t limit = queue_.board().memory_limit();
+  may_overdraw_ = load_sum(queue_.header().committed) < share &&
+                  queue_.board().memory_bytes() < limit + std::max(limit / 16, 4 * share);
+}
+
 bool BlockPool::grow(const ChunkView& chunk, std::uint64_t bytes) {
   const std::uint64_t before = chunk->committed.load(relaxed);
   if (before >= bytes) {
@@ -183,7 +191,7 @@ bool BlockPool::grow(const ChunkView& chunk, std::uint64_t bytes) {
     // Messages have changed size, and chunks of the old size hold the memory.
     trim(Trim::all, preallocated_blocks());
   }
-  if (!queue_.board().take_memory(more, total <= baseline_bytes)) {
+  if (!queue_.board().take_memory(more, total <= baseline_bytes || may_overdraw_)) {
     return false;
   }
   header.committed.fetch_add(signed_bytes(more), relaxed);

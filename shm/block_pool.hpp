@@ -38,6 +38,10 @@ class BlockPool {
 
   explicit BlockPool(Segment& queue, Cap cap = Cap::obey) noexcept : queue_(queue), cap_(cap) {}
 
+  /// Called before each dead letter, as those free their memory only once they are copied. It may
+  /// pass the broker's limit if the queue has little memory, and the broker is not far past.
+  void consider_overdraft() noexcept;
+
   /// The size of a busy lane's blocks. A quiet lane has smaller ones.
   std::uint64_t busy_block_bytes() const noexcept;
   std::uint64_t quiet_block_bytes() const noexcept;
@@ -86,6 +90,7 @@ class BlockPool {
 
   Segment& queue_;
   Cap cap_;
+  bool may_overdraw_ = false;
   /// The state of the queue at the last sweep for room, which is no use repeating.
   std::uint64_t swept_at_ = ~std::uint64_t{0};
 };

@@ -88,8 +88,10 @@ template <class Attempt>
 Room Producer::with_drops(const Attempt& attempt) {
   for (;;) {
     const Room room = attempt();
-    if ((room != Room::no_bytes && room != Room::no_memory) || tenure_ == Tenure::restore ||
-        queue_.overflow() != Overflow::drop_oldest) {
+    // A queue that asks for all the room there is drops only by its caps, whatever others take.
+    const bool is_full =
+        room == Room::no_bytes || (room == Room::no_memory && queue_.max_bytes() < max_queue_bytes);
+    if (!is_full || tenure_ == Tenure::restore || queue_.overflow() != Overflow::drop_oldest) {
       return room;
     }
     // Dead letters take their room until the daemon has moved them.

@@ -130,6 +130,45 @@ TEST(MemoryLimit, TurnsIntoBackPressureAcrossQueues) {
   EXPECT_EQ(second.publish(body), 1U);
 }
 
+TEST(MemoryLimit, LetsDeadLettersThatFillItMoveOn) {
+  for (const std::size_t size : {1000, 100'000, 3'000'000}) {
+    const Daemon daemon({"--memory", "16MiB"});
+    const Client mq = daemon.connect();
+    const Queue jobs = mq.queue("jobs");
+    mq.queue("second", {.ttl = 1ms, .dead_letter = "jobs"});
+    const Queue first = mq.queue("first", {.dead_letter = "second"});
+    const std::size_t accepted = fill(first, size);
+    for (Consumer rejecting = first.consumer(); Delivery message = rejecting.try_receive();) {
+      message.reject();
+    }
+    ASSERT_TRUE(eventually([&] { return jobs.stats().ready != 0; })) << size;
+    EXPECT_LE(mq.status().memory_bytes, 20 * mebibyte + 2 * size);
+
+    Consumer consumer = jobs.consumer();
+    for (std::size_t taken = 0; taken < accepted; ++taken) {
+      ASSERT_EQ(take(consumer).size(), size);
+    }
+  }
+}
+
+TEST(MemoryLimit, DropsNothingBelowTheCapOfAQueueThatIsOtherwiseUnbounded) {
+  const Daemon daemon({"--memory", "16MiB"});
+  const Client mq = daemon.connect();
+  const Queue capped = mq.queue("capped", {.overflow = Overflow::drop_oldest,
+                                           .max_bytes = std::size_t{64} << 30,
+                                           .max_messages = 1000});
+  const std::string body(100'000, 'x');
+  capped.publish(body);
+  fill(mq.queue("other"), body.size());
+  const auto publish_up_to_the_cap = [&] {
+    for (int sent = 1; sent < 1000; ++sent) {
+      capped.publish(body, briefly);
+    }
+  };
+  EXPECT_ERROR(publish_up_to_the_cap(), Errc::full, "capped", "--memory");
+  EXPECT_EQ(capped.stats().dropped, 0U);
+}
+
 class SmallTmpfs : public ::testing::Test {
  public:
   static constexpr std::size_t tmpfs_bytes = 64 * mebibyte;
