@@ -122,6 +122,14 @@ void Body::read_other(py::handle object) {
   } else if (PyObject_CheckBuffer(object.ptr()) == 0) {
     refuse_type("a body", "bytes, str or another buffer", object);
   } else if (PyObject_GetBuffer(object.ptr(), &buffer_, PyBUF_SIMPLE) == 0) {
+    // Asking the buffer for its format instead would make numpy refuse arrays of datetime64.
+    if (buffer_.itemsize >= Py_ssize_t{sizeof(PyObject*)} &&
+        py::bool_(py::getattr(py::getattr(object, "dtype", py::none()), "hasobject", py::none()))) {
+      PyBuffer_Release(&buffer_);
+      throw py::type_error(
+          "a body cannot be an array of Python objects, which holds only their addresses; convert "
+          "it with astype(), or serialise it");
+    }
     bytes_ = {buffer_.buf, static_cast<std::size_t>(buffer_.len)};
   } else {
     throw py::error_already_set();

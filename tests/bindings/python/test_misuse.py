@@ -47,6 +47,8 @@ def handles_of(broker):
     (lambda mq: mq.queue("x" * 256), warren.InvalidArgument, "255"),
     (lambda mq: mq.queue("q").publish(None), TypeError, "a body must be"),
     (lambda mq: mq.queue("q").publish(numpy.eye(3)[:, 0]), ValueError, "contiguous"),
+    (lambda mq: mq.queue("q").publish(numpy.array(["a", None])), TypeError, "addresses"),
+    (lambda mq: mq.queue("q").publish(numpy.zeros(2, "f8,O")), TypeError, "addresses"),
     (lambda mq: mq.queue("q").publish("\ud800"), UnicodeEncodeError, "surrogate"),
     (lambda mq: mq.queue("q").publish("", priority=256), ValueError, "priority"),
     (lambda mq: mq.queue("q").publish("", headers=[1]), TypeError, "headers must be a dict"),
@@ -66,6 +68,13 @@ def test_an_error_says_what_is_wrong(mq, call, error, words):
     with pytest.raises(error, match=words):
         call(mq)
     assert mq.queue("q").stats().published == 0
+
+
+@pytest.mark.parametrize("dtype", ["f8", "datetime64[ns]", [("Open", "f8")]])
+def test_an_array_of_plain_values_is_a_body(mq, dtype):
+    array = numpy.ones(3, dtype)
+    mq.queue("q").publish(array)
+    assert bytes(take(mq.queue("q"))) == array.tobytes()
 
 
 def test_no_arguments_crash_any_method(broker):
