@@ -27,12 +27,22 @@ config::Topology::Binding binding_in(const Invocation& args) {
 Queue open_queue(const Client& mq, const Invocation& args) {
   Queue queue = mq.queue(*args.queue);
   if (queue.created()) {
-    note(fmt::format("created queue {}", in_quotes(queue.name())));
+    note(
+        fmt::format("created queue {}{}", in_quotes(queue.name()),
+                    !args.exchange && mq.find_exchange(queue.name())
+                        ? "; for the exchange of that name, use `publish --exchange` or `subscribe`"
+                        : ""));
   }
   return queue;
 }
 
 Exchange open_exchange(const Client& mq, const Invocation& args) {
+  if (!args.exchange_type && !args.exchange->empty() && !mq.find_exchange(*args.exchange)) {
+    throw Error(Errc::not_found,
+                fmt::format("exchange {} does not exist; to declare it, add --type and one of "
+                            "direct, fanout, topic or headers",
+                            in_quotes(*args.exchange)));
+  }
   return args.exchange_type
              ? mq.exchange(*args.exchange, *args.exchange_type, args.exchange_options)
              : mq.exchange(*args.exchange);

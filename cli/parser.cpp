@@ -125,7 +125,9 @@ class Parser {
       const std::string_view kind = extras[0].starts_with('-') ? "unknown flag"
                                     : !verb.action             ? "unknown verb"
                                                                : "one argument too many:";
-      throw std::invalid_argument(fmt::format("{} {}", kind, in_quotes(unmarked(extras[0]))));
+      const bool may_be_command = verb.runs_command && !extras[0].starts_with('-');
+      throw std::invalid_argument(fmt::format("{} {}{}", kind, in_quotes(unmarked(extras[0])),
+                                              may_be_command ? "; a command goes after `--`" : ""));
     }
     if (!verb.action) {
       throw std::invalid_argument("a verb is needed");

@@ -181,6 +181,13 @@ class Notes(BrokerTest):
         self.assertEqual(self.warren("publish", "q", "a").stderr, b'warren: created queue "q"\n')
         self.assertEqual(self.warren("publish", "q", "b").stderr, b"")
 
+    def test_mistaking_an_exchange_gets_the_remedy(self):
+        self.refused(1, ['"x" does not exist', "--type"], "publish", "--exchange", "x", "a")
+        self.warren("exchange", "declare", "x", "--type", "fanout")
+        self.assertIn(b"publish --exchange", self.warren("publish", "x", "a").stderr)
+        self.assertEqual(self.warren("bind", "y", "y", "--type", "fanout").stderr,
+                         b'warren: created queue "y"\n')
+
     def test_reaching_no_queue_gets_one_note(self):
         result = self.warren("publish", "--exchange", "x", "--type", "topic", "--key", "k",
                              "--lines", data=b"a\nb\n")

@@ -20,7 +20,7 @@ class Usage(ProgramTest):
             "queue lsit": 'unknown verb "lsit"',
             "consume q --cuont 1": 'unknown flag "--cuont"',
             "publish q two words": 'too many: "words"',
-            "consume q cat": 'too many: "cat"',
+            "consume q cat": 'too many: "cat"; a command goes after `--`',
             "publish": "name a QUEUE",
             "publish q --key k": "--exchange",
             "publish --exchange x key body": "--key",
