@@ -27,9 +27,13 @@ unpack_rabbitmq() {
 start_rabbitmq() {
   local root=$1 state=$2 epmd_port node_port
   [[ -d $root ]] || unpack_rabbitmq "$root" || return
+  # Below the ports that the kernel hands out, so that no connection takes one in the meantime.
   read -r rabbitmq_port epmd_port node_port < <(python3 -c '
-import socket
-held = [socket.create_server(("127.0.0.1", 0)) for _ in range(3)]
+import contextlib, random, socket
+held = []
+while len(held) < 3:
+    with contextlib.suppress(OSError):
+        held.append(socket.create_server(("127.0.0.1", random.randrange(20000, 32000))))
 print(*(listener.getsockname()[1] for listener in held))')
 
   echo "listeners.tcp.default = 127.0.0.1:$rabbitmq_port" >"$state/rabbitmq.conf"

@@ -7,6 +7,7 @@ namespace {
 
 /// With more than this waiting for room, the connection is not read.
 constexpr std::size_t most_waiting_bytes = std::size_t{64} << 20;
+constexpr std::chrono::milliseconds gathering{10};
 
 }  // namespace
 
@@ -14,7 +15,8 @@ Inbound::Inbound(Ground& ground, Card& card, const Url& url, Route route)
     : Flow(ground, card, url),
       route_(std::move(route)),
       poll_(ground.loop),
-      next_sync_(ground.loop) {}
+      next_sync_(ground.loop),
+      gathered_(ground.loop) {}
 
 void Inbound::on_open() {
   remote().provide(far_queue(route_.queue), [this] {
@@ -188,6 +190,15 @@ void Inbound::settle() {
   if (sync_ || acked_ == placed_ || next_sync_.is_set()) {
     return;
   }
+  // Each ack is work for the far broker, and each confirm for the disk, so a stream gathers them.
+  const auto since = ground().loop.now() - last_settled_;
+  if (since < gathering && placed_ - acked_ < ground().options.window / 8) {
+    if (!gathered_.is_set()) {
+      gathered_.after(gathering - since, [this] { proceed(); });
+    }
+    return;
+  }
+  last_settled_ = ground().loop.now();
   if (!needs_sync_) {
     return ack_through(placed_, std::exchange(fresh_, 0));
   }

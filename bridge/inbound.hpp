@@ -59,6 +59,8 @@ class Inbound final : public Flow {
   Route route_;
   amqp::Timer poll_;
   amqp::Timer next_sync_;
+  amqp::Timer gathered_;
+  std::chrono::steady_clock::time_point last_settled_;
   amqp::ToNative to_native_;
   std::string wrapped_;
 

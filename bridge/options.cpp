@@ -27,7 +27,7 @@ void take_text(Options& options, const std::string& word) {
   options.*Member = word;
 }
 
-const std::string& checked_name(const std::string& word) {
+std::string checked_name(const std::string& word) {
   require(word.size() <= UINT8_MAX, "this is over 255 bytes; choose a shorter one");
   require(!word.starts_with("amqp://") && !word.starts_with("amqps://"),
           "this is a URL; give it to --to or --from");
@@ -155,7 +155,7 @@ std::span<const Setting> all_settings() {
       {"site", text, "NAME",
        "Tells this broker from all others; the host's name and a hash by default",
        take_name<&Options::site>},
-      {"window", text, "N", "The most messages in flight; 4096 by default", take_window},
+      {"window", text, "N", "The most messages in flight; 16384 by default", take_window},
       {"heartbeat", text, "DURATION", "A link that is silent for three is cut; 10s by default",
        take_heartbeat},
       {"shared", toggle, "", "Let other consumers take from the source queue too",

@@ -28,7 +28,7 @@ struct Options {
   std::string password_file, password_env;
   std::string tls_ca, tls_cert, tls_key;
   std::string site;
-  std::size_t window = 4096;
+  std::size_t window = 16384;
   std::chrono::seconds heartbeat{10};
   bool shared = false;
   bool drop_unroutable = false;

@@ -8,6 +8,8 @@ namespace {
 
 /// A queue that nacks is at its cap, and so may well take a message after refusing the one before.
 constexpr std::size_t probation_after_nack = 1024;
+/// So the messages in flight grow eightfold with each round trip.
+constexpr std::size_t growth_per_confirm = 7;
 /// The most to take before the loop's other work has a turn.
 constexpr std::size_t most_at_once = 8192;
 
@@ -246,8 +248,8 @@ void Outbound::ack_confirmed() {
     sent_.pop_front();
     if (probation_ > 0) {
       --probation_;
-    } else if (allowed_ < ground().options.window) {
-      ++allowed_;
+    } else {
+      allowed_ = std::min(allowed_ + growth_per_confirm, ground().options.window);
     }
   }
 }

@@ -9,20 +9,25 @@ namespace bench {
 namespace {
 
 /// The bridge's default.
-constexpr std::size_t bridge_window = 4096;
+constexpr std::size_t bridge_window = 16384;
 
-/// From the start of its process until it is `done`.
+/// From the first of `count` messages to the last, as `moved` counts them. Like the plain client,
+/// it is connected by then.
 double seconds_to_bridge(const Site& site, const std::string& queue, const std::string& direction,
-                         std::uint16_t port, const std::function<bool()>& done) {
+                         std::uint16_t port, std::size_t count,
+                         const std::function<std::size_t()>& moved) {
   const auto program = std::filesystem::read_symlink("/proc/self/exe").replace_filename("warren");
   const auto log = site.dir / "bridge.log";
-  const Nanos start = now();
   const Process bridge =
       Process::exec({program, "bridge", "--dir", broker_dir(site.dir), "--queue", queue, direction,
                      "amqp://127.0.0.1:" + std::to_string(port)},
                     {}, log);
-  while (!done()) {
-    if (bridge.ends_within(2ms) || now() - start > 1min) {
+  Nanos start = now();
+  for (const Nanos deadline = start + 1min; moved() < count;) {
+    if (const Nanos time = now(); moved() == 0) {
+      start = time;
+    }
+    if (bridge.ends_within(2ms) || now() > deadline) {
       throw std::runtime_error("the bridge did not finish: " + text_of(log));
     }
   }
@@ -46,10 +51,11 @@ std::array<double, 4> take_turns(const Site& site, const PeerSettings& settings)
   for (std::size_t left = count; left > 0; --left) {
     sender.send(written);
   }
-  times[1] = seconds_to_bridge(site, channel.name, "--to", settings.rabbitmq_port,
-                               [&] { return queue.stats().acked == count; });
-  times[3] = seconds_to_bridge(site, channel.name, "--from", settings.rabbitmq_port,
-                               [&] { return queue.stats().ready == count; });
+  connect(channel).confirm();
+  times[1] = seconds_to_bridge(site, channel.name, "--to", settings.rabbitmq_port, count,
+                               [&] { return queue.stats().acked; });
+  times[3] = seconds_to_bridge(site, channel.name, "--from", settings.rabbitmq_port, count,
+                               [&] { return queue.stats().ready; });
   Consuming receiver(channel);
   Payload read(channel.work);
   for (std::size_t left = count; left > 0; --left) {
@@ -63,7 +69,7 @@ std::array<double, 4> take_turns(const Site& site, const PeerSettings& settings)
 
 std::vector<double> median_turns(const Site& site, const PeerSettings& settings) {
   const Process daemon = start_warrend(site.dir);
-  std::vector<std::array<double, 4>> turns(site.quick ? 1 : 3);
+  std::vector<std::array<double, 4>> turns(site.quick ? 1 : 5);
   std::ranges::generate(turns, [&] { return take_turns(site, settings); });
   std::vector<double> figures;
   for (std::size_t figure = 0; figure < turns[0].size(); ++figure) {
@@ -80,7 +86,7 @@ std::vector<Survey> bridge_surveys(const PeerSettings& settings) {
     return {};
   }
   return {{"bridge",
-           "32 B persistent messages between durable queues and RabbitMQ, with 4,096 in flight",
+           "32 B persistent messages between durable queues and RabbitMQ, with 16,384 in flight",
            {{"rabbitmq-c, confirmed publishes", "msg/s"},
             {"warren bridge --to", "msg/s", at_least(0.9), 0},
             {"rabbitmq-c, acked deliveries", "msg/s"},

@@ -83,10 +83,10 @@ class Host:
 
     def status(self, bridge):
         """Its state, and its metrics by their last words."""
-        found = re.findall(rf'^warren_bridge_(\w+)\{{bridge="{bridge}"(?:.*state="(\w+)")?\}} (\d+)',
-                           self.warren("metrics"), re.MULTILINE)
-        return dict(("state", state) if state else (re.sub("_total|_messages", "", name), int(value))
-                    for name, state, value in found)
+        series = rf'\nwarren_bridge_(\w+)\{{bridge="{bridge}"(?:.*state="(\w+)")?\}} (\d+)'
+        return dict(
+            ("state", state) if state else (re.sub("_total|_messages", "", name), int(value))
+            for name, state, value in re.findall(series, self.warren("metrics")))
 
     def expect(self, bridge, **wanted):
         self.test.until(lambda: wanted.items() <= self.status(bridge).items())

@@ -95,7 +95,7 @@ class Queues(TwoHosts):
         self.near.expect("outbox.out", state="running", lag=0)
 
     def test_a_full_local_queue_holds_messages_at_the_far_broker(self):
-        self.near.warren("queue", "declare", "inbox", "--max-messages", "50", "--overflow", "reject")
+        self.near.warren("queue", "declare", "inbox", "--max-messages=50", "--overflow=reject")
         self.far.publish(numbered(1, 300), "inbox")
         self.inward("--window", "100")
         self.near.expect("inbox.in", state="refused", lag=250)
@@ -205,7 +205,8 @@ class Exchanges(TwoHosts):
         self.assertEqual(self.far.drain("some") + self.near.drain("heard"), ["good", "good"])
 
     def test_three_hosts_see_each_message_once(self):
-        config = f'[bridges.news]\nexchange = "news"\nto = "{self.far.url}"\nfrom = "{self.far.url}"'
+        url = self.far.url
+        config = f'[bridges.news]\nexchange = "news"\nto = "{url}"\nfrom = "{url}"'
         hosts = [self.near, Host(self, "second", config), Host(self, "third", config)]
         self.near.bridge("--exchange", "news", "--to", self.far.url, "--from", self.far.url)
         for host in hosts:

@@ -78,7 +78,8 @@ class Access(BridgeTest):
         self.launch("--http", "0", "--config", self.write(
             f'[bridges.file]\nqueue = "file"\nto = "amqp://ann{at}"\nto_key = "inbox"\n'
             'password_file = "password"'))
-        ways = {"url": [f"--to=amqp://ann:{ESCAPED}{at}"], "raw": ["--to", f"amqp://ann:s3cr/?@{at}"],
+        ways = {"url": [f"--to=amqp://ann:{ESCAPED}{at}"],
+                "raw": ["--to", f"amqp://ann:s3cr/?@{at}"],
                 "env": ["--to", f"amqp://ann{at}", "--password-env", "PASSWORD"]}
         bridges = [self.start("bridge", "--queue", name, "--to-key", "inbox", *flags)
                    for name, flags in ways.items()]
