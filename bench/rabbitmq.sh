@@ -28,13 +28,14 @@ start_rabbitmq() {
   local root=$1 state=$2 epmd_port node_port
   [[ -d $root ]] || unpack_rabbitmq "$root" || return
   # Below the ports that the kernel hands out, so that no connection takes one in the meantime.
-  read -r rabbitmq_port epmd_port node_port < <(python3 -c '
+  # Python must have exited, and so let go of them, before epmd starts.
+  read -r rabbitmq_port epmd_port node_port <<<"$(python3 -c '
 import contextlib, random, socket
 held = []
 while len(held) < 3:
     with contextlib.suppress(OSError):
         held.append(socket.create_server(("127.0.0.1", random.randrange(20000, 32000))))
-print(*(listener.getsockname()[1] for listener in held))')
+print(*(listener.getsockname()[1] for listener in held))')"
 
   echo "listeners.tcp.default = 127.0.0.1:$rabbitmq_port" >"$state/rabbitmq.conf"
   local private=(env -i LANG=C.UTF-8 "HOME=$state" "PATH=$root/usr/lib/erlang/bin:/usr/bin:/bin"
