@@ -100,7 +100,7 @@ void run_each(const Queue& queue, const Invocation& args) {
     if (failing) {
       ++failures;
       note(fmt::format("{}, on attempt {} at this message", outcome.failure, message.attempt()));
-      message.retry();
+      message.retry({}, outcome.failure);
     } else {
       message.ack();
     }

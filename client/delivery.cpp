@@ -53,9 +53,9 @@ void Delivery::ack_in_place() {
   Source::spend(*this);
 }
 
-void Delivery::retry(Timeout delay) {
+void Delivery::retry(Timeout delay, std::string_view reason) {
   check();
-  Source::settle(*this, Source::Outcome::retried, delay);
+  Source::settle(*this, Source::Outcome::retried, delay, reason);
 }
 
 void Delivery::reject(std::string_view reason) {

@@ -94,8 +94,8 @@ class Delivery {
   /// Acks the message but keeps its views, which leaves it as `Ack::on_receive` would have.
   void ack_in_place();
   /// The message comes back after `delay`, by default the queue's back-off, and holds up no other
-  /// meanwhile. After its last attempt it becomes a dead letter instead.
-  void retry(Timeout delay = {});
+  /// meanwhile. After its last attempt it becomes a dead letter instead, with `reason`.
+  void retry(Timeout delay = {}, std::string_view reason = {});
   /// The message comes back at once, without spending an attempt.
   void release();
   /// The message becomes a dead letter now, with the first 500 bytes of `reason`.

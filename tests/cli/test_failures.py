@@ -53,7 +53,7 @@ class Move(BrokerTest):
         self.assertEqual(result.stderr.count(b"on attempt 2"), 2)
         self.await_field("queue", "jobs", "dead_lettered", 2)
         self.assertRegex(self.on_terminal("queue", "peek", "jobs.dead").finish(),
-                         "REASON.*\n.*delivery_limit")
+                         "REASON.*\n.*false.* exited with status 1")
         self.assertEqual(self.warren("queue", "move", "jobs.dead").stdout, b"2\n")
         self.assertEqual(sorted(self.drain("jobs")), [b"a", b"b"])
         self.assert_counts("jobs.dead", ready=0, held=0)

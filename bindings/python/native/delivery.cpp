@@ -50,14 +50,14 @@ py::object header_of(Held& self, const Name& name, const py::object& otherwise) 
   return otherwise;
 }
 
-void leave_block(Held& self, py::handle type, const py::args& /*rest*/) {
+void leave_block(Held& self, py::handle type, py::handle error, py::handle /*traceback*/) {
   if (!self.is_unsettled()) {
     return;
   }
   if (type.is_none() || !self.can_come_back()) {
     self.ack();
   } else if (PyErr_GivenExceptionMatches(type.ptr(), PyExc_Exception) != 0) {
-    self.retry();
+    self.retry({}, invoke("_failures", "describe", error).cast<std::string>());
   } else {
     self.release();
   }
@@ -122,8 +122,8 @@ void Held::give_back(std::function<void(Delivery&)> outcome) {
   }
 }
 
-void Held::retry(Timeout delay) {
-  give_back([delay](Delivery& delivery) { delivery.retry(delay); });
+void Held::retry(Timeout delay, std::string reason) {
+  give_back([delay, kept = std::move(reason)](Delivery& delivery) { delivery.retry(delay, kept); });
 }
 
 void Held::release() { give_back(&Delivery::release); }
@@ -168,10 +168,14 @@ void Held::define(py::module_& module) {
           py::arg("reason"), "Replies as a responder that raises does: the caller gets Remote.")
       .def("ack", &ack_and_none, "The message is done with.")
       .def(
-          "retry", [](Held& self, const Seconds& delay) { self.retry(delay.timeout); },
-          py::arg("delay") = py::none(),
+          "retry",
+          [](Held& self, const Seconds& delay, const Name& reason) {
+            self.retry(delay.timeout, std::string(reason.view()));
+          },
+          py::arg("delay") = py::none(), py::arg("reason") = "",
           "The message comes back after `delay`, by default the queue's back-off, or becomes a "
-          "dead letter after its last attempt. It waits for the body's last view to go.")
+          "dead letter with `reason` after its last attempt. It waits for the body's last view to "
+          "go.")
       .def(
           "release", [](Held& self) { self.release(); },
           "The message comes back without spending an attempt, once its body has no views.")

@@ -29,7 +29,7 @@ class Held final : public Viewed {
   void ack();
   /// Calls `outcome`, which gives the message to others, once it has no views.
   void give_back(std::function<void(Delivery&)> outcome);
-  void retry(Timeout delay = {});
+  void retry(Timeout delay, std::string reason);
   void release();
 
  private:

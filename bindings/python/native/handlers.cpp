@@ -64,7 +64,7 @@ bool is_interruption(const py::error_already_set& error) { return !error.matches
     held.native().fail_call(failure.what());
     held.ack();
   } else {
-    held.can_come_back() ? held.retry() : held.ack();
+    held.can_come_back() ? held.retry({}, failure.what()) : held.ack();
   }
   throw HandlerFailure(failure);
 }

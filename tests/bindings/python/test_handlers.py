@@ -177,3 +177,11 @@ def test_a_client_that_its_own_handler_refers_to_is_collected(broker, queue):
     service = weakref.ref(Service())
     gc.collect()
     assert service() is None and queue.stats().consumers == 0
+
+
+def test_a_block_that_raises_gives_the_dead_letter_its_reason(mq):
+    queue = mq.queue("q", max_attempts=1)
+    queue.publish("abc")
+    with pytest.raises(KeyError), queue.get():
+        raise KeyError("size")
+    assert take(mq.queue("q.dead")).header("x-dead-reason") == "KeyError: 'size'"
