@@ -9,3 +9,6 @@ endforeach()
 
 warren_add_tests(warren-amqp-tests SOURCES wire_peer.cpp codec_test.cpp flow_test.cpp guards_test.cpp
                  LIBRARIES warren_amqp LABELS threads)
+if(WARREN_SANITIZE STREQUAL "thread")
+  target_compile_definitions(warren-amqp-tests PRIVATE THREAD_SANITIZED)
+endif()

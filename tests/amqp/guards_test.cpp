@@ -194,6 +194,9 @@ TEST_F(AmqpGuards, SparesSmallUsersWhenAllTogetherHoldTooMuch) {
 }
 
 TEST_F(AmqpGuards, ClosesTheConnectionThatMapsTooManyQueues) {
+#ifdef THREAD_SANITIZED
+  GTEST_SKIP() << "ThreadSanitizer's own mappings grow with the process's, and stay";
+#endif
   std::ifstream maps("/proc/self/maps");
   const std::size_t mapped = std::count(std::istreambuf_iterator<char>(maps), {}, '\n');
   listen({.limits = {.mappings = mapped + 300}});
