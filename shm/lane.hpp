@@ -60,7 +60,8 @@ class LaneWriter {
     lane_->published.store(published, release);
     published_ = published;
     at_ = next;
-    if (next + fetch_ahead_bytes <= end_) [[likely]] {
+    // A longer copy writes whole lines without reading them, which a prefetch would undo.
+    if (stride <= fetch_ahead_bytes && next + fetch_ahead_bytes <= end_) [[likely]] {
       // A reused block is in its reader's cache.
       prefetch_for_write(next + fetch_ahead_bytes - stride, next + fetch_ahead_bytes);
       clear_ahead(next, stride);
