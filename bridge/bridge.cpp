@@ -85,7 +85,7 @@ class Bridge::Running {
   Options options_;
   ConnectOptions local_;
   decltype(BrokerOptions::log) log_;
-  amqp::Loop loop_;
+  amqp::Loop loop_{amqp::Loop::Idling::sleep};
   amqp::Timer timer_{loop_};
   BackOff wait_;
   Cards cards_;

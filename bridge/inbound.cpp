@@ -192,7 +192,7 @@ void Inbound::settle() {
   }
   // Each ack is work for the far broker, and each confirm for the disk, so a stream gathers them.
   const auto since = ground().loop.now() - last_settled_;
-  if (since < gathering && placed_ - acked_ < ground().options.window / 8) {
+  if (since < gathering && placed_ - acked_ < ground().options.window / 32) {
     if (!gathered_.is_set()) {
       gathered_.after(gathering - since, [this] { proceed(); });
     }

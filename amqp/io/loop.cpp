@@ -25,7 +25,7 @@ constexpr std::chrono::milliseconds stream_memory{2};
 
 }  // namespace
 
-Loop::Loop() : context_(std::make_unique<asio::io_context>(1)) {}
+Loop::Loop(Idling idling) : context_(std::make_unique<asio::io_context>(1)), idling_(idling) {}
 
 Loop::~Loop() = default;
 
@@ -49,7 +49,8 @@ bool Loop::handle_next() {
     return true;
   }
   const Clock::time_point start = Clock::now();
-  if (skipped_spins_ == 0 && start - streamed_at_ > stream_memory && spin(start + longest_spin)) {
+  if (idling_ == Idling::spin_first && skipped_spins_ == 0 &&
+      start - streamed_at_ > stream_memory && spin(start + longest_spin)) {
     return true;
   }
   const bool handled = context_->run_one() != 0;

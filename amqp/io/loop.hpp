@@ -21,7 +21,10 @@ using Task = std::function<void()>;
 
 class Loop {
  public:
-  Loop();
+  /// Spinning shortens round trips, but takes a core that a peer which sets the pace may need.
+  enum class Idling : std::uint8_t { spin_first, sleep };
+
+  explicit Loop(Idling idling = Idling::spin_first);
   Loop(Loop&&) = delete;
   ~Loop();
 
@@ -60,6 +63,7 @@ class Loop {
   /// Rises steeply with each spin that finds nothing, and falls slowly with the others.
   unsigned doubt_ = 0;
   /// The short waits to sleep through before the next spin.
+  Idling idling_;
   unsigned skipped_spins_ = 1;
 };
 
