@@ -60,10 +60,10 @@ class Loop {
   std::deque<Task> last_;
   std::optional<std::chrono::steady_clock::time_point> now_;
   std::chrono::steady_clock::time_point streamed_at_;
+  Idling idling_;
   /// Rises steeply with each spin that finds nothing, and falls slowly with the others.
   unsigned doubt_ = 0;
   /// The short waits to sleep through before the next spin.
-  Idling idling_;
   unsigned skipped_spins_ = 1;
 };
 
